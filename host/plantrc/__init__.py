@@ -1,0 +1,1 @@
+"""Use a living plant as a physical reservoir computer."""

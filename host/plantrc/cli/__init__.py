@@ -1,0 +1,1 @@
+"""Thin click commands. Each imports what it needs when it runs, so that `--help` is instant."""

@@ -1,0 +1,5 @@
+"""Commands that train, evaluate and apply readouts."""
+
+import click
+
+COMMANDS: list[click.Command] = []

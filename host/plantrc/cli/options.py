@@ -1,0 +1,37 @@
+"""Options and output that are alike across commands."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from plantrc.durations import parse_duration_ms
+from plantrc.errors import PlantrcError
+
+PATH = click.Path(path_type=Path)
+EXISTING_PATH = click.Path(exists=True, path_type=Path)
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+class _Duration(click.ParamType):  # type: ignore[type-arg]
+    name = "duration"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        try:
+            parse_duration_ms(value)
+        except PlantrcError as error:
+            self.fail(str(error), param, ctx)
+        return str(value)
+
+
+DURATION = _Duration()
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document and nothing else.")
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
+
+
+def print_json(document: Any) -> None:
+    click.echo(json.dumps(document, indent=2, allow_nan=False))

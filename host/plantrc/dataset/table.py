@@ -1,0 +1,46 @@
+"""The dataset type."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plantrc.run.manifest import Column
+
+FloatArray = NDArray[np.float64]
+IntArray = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Rows in time order. Only the times are held; values are read when asked for.
+
+    `time_us` counts from 1970: in UTC, or on the file's own clock where `utc_offset_s` is None.
+    `scan(names)` yields all rows in consecutive chunks, each a list with one float64 array per name
+    (NaN for missing; possibly read-only), so that a long run never has to fit in memory.
+    """
+
+    source: str
+    time_us: IntArray
+    columns: Mapping[str, Column]
+    scan: Callable[[Sequence[str]], Iterator[list[FloatArray]]]
+    utc_offset_s: int | None = None
+    simulated: bool = False
+    schedule_sha256: str | None = None
+    notices: tuple[str, ...] = ()
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.time_us)
+
+    def read(self, names: Sequence[str]) -> FloatArray:
+        """Whole columns, with shape (len(names), n_rows)."""
+        values = np.empty((len(names), self.n_rows))
+        start = 0
+        for chunk in self.scan(names) if names else ():
+            stop = start + len(chunk[0])
+            for row, column in zip(values, chunk, strict=True):
+                row[start:stop] = column
+            start = stop
+        return values

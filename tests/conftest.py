@@ -1,0 +1,40 @@
+import os
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+
+from plantrc.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
+settings.register_profile("campaign", deadline=None, database=None, max_examples=10_000)
+settings.load_profile("seeded")
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def skip_unless_ci(reason):
+    if os.environ.get("CI") == "true":
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    if not SHARED_DATA.is_dir():
+        skip_unless_ci("other labs' data is not at ../shared/data")
+    return SHARED_DATA
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Run `plantrc ARGS` in an empty folder. A traceback fails the test, and so does the wrong exit status."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*args, fails=False):
+        result = CliRunner().invoke(main, [str(arg) for arg in args], catch_exceptions=False)
+        assert (result.exit_code != 0) == fails, result.output
+        return result
+
+    return run
