@@ -1,0 +1,1 @@
+"""The chamber, plant and instruments behind the virtual board. See docs/simulation-model.md."""
