@@ -29,7 +29,7 @@ class State(NamedTuple):
 
 
 class Model:
-    """The seed fixes the plant and the clips. A control shares those, but not their drift or the chamber's."""
+    """The seed fixes the plant and the clips. A control shares those, but no drift or wander."""
 
     def __init__(self, *, seed: int, control: bool) -> None:
         build, run = Random(f"build {seed}"), Random(f"run {seed} {control}")

@@ -27,6 +27,7 @@ class World:
         self._noise_seed = f"noise {seed} {control}"
         self._noise = Random(self._noise_seed)
         self._restores = 0
+        self._lines: list[tuple[float, float]] | None = None
         self._command = _NIGHT
         self._solve_step(self._model.settled(_NIGHT), _NIGHT, 0.0)
         self._elapsed_s = 0.0
@@ -86,7 +87,7 @@ class World:
     def _solve_step(self, start: State, command: Command, step_s: float) -> None:
         self._start, self._step_command, self._step_s = start, command, step_s
         self._end = self._model.step(start, command, step_s) if step_s else start
-        self._lines: list[tuple[float, float]] | None = None  # most steps of a long advance are never read
+        self._lines = None  # made on demand: most steps of a long advance are never read
 
     def _interpolate(self) -> list[tuple[float, float]]:
         """Each signal's value at the start of the step, and its change per second."""
