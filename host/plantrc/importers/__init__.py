@@ -1,0 +1,1 @@
+"""Files and folders of measurements, read into a `Dataset`."""
