@@ -1,0 +1,234 @@
+"""The layout of a CSV or TSV file as people save it: separator, title lines, header and rows.
+
+Only the standard library is imported, so that small files such as schedules are read at once.
+"""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from plantrc.errors import PlantrcError
+from plantrc.importers.spelling import is_date_or_clock, is_number, names_time
+
+MAX_COLUMNS = 5_000
+MAX_LINE_CHARS = 1_000_000
+MAX_TITLE_ROWS = 200
+# On a tie the earlier wins: commas also occur in numbers and names, and the others hardly do.
+DELIMITERS = "\t;|,"
+
+_SEPARATOR_HINT = re.compile(r'"?sep=([^\w\s"]|\t)"?[,;\t ]*(?:\n|$)', re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?]|#{3,}[,;\t|])", re.IGNORECASE)
+_FOREIGN_FORMATS = {
+    b"PK\x03\x04": "an Excel workbook or a zip archive; save the table as CSV",
+    b"\xd0\xcf\x11\xe0": "an Excel workbook; save the table as CSV",
+    b"\x1f\x8b": "compressed with gzip; unpack it first",
+}
+
+
+@dataclass(frozen=True)
+class Record:
+    """One row. It starts on `line`, counted from 1; `start` and `end` are offsets into the text."""
+
+    line: int
+    start: int
+    end: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    header: Record
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """`rows` pairs each line number with stripped cells, as many as `header` has."""
+
+    header: list[str]
+    rows: list[tuple[int, list[str]]]
+    preamble: list[str]
+    delimiter: str
+
+
+def read_rows(
+    path: Path | str, *, encoding: str = "utf-8-sig", max_bytes: int, header_has: str | None = None
+) -> TextTable:
+    """A small table as text. `header_has` is a cell, in any letter case, that marks the header row."""
+    source = str(path)
+    text = read_text(Path(path), encoding, max_bytes)
+    layout = find_layout(text, source, header_has)
+    width = len(layout.header.cells)
+    body = islice(records(text, source, layout.delimiter, layout.header.start), 1, None)
+    return TextTable(
+        header=layout.header.cells,
+        rows=[(record.line, fit_to_width(record, width, source)) for record in body],
+        preamble=text[: layout.header.start].split("\n")[:-1],
+        delimiter=layout.delimiter,
+    )
+
+
+def read_text(path: Path, encoding: str, max_bytes: int) -> str:
+    """The file's text, with every kind of line end turned into a line feed."""
+    try:
+        if (size := path.stat().st_size) > max_bytes:
+            raise PlantrcError(f"{path} has {size:,} bytes, and the limit for such a file is {max_bytes:,}")
+        if not path.is_file():
+            raise PlantrcError(f"{path} is not an ordinary file")
+        with path.open("rb") as file:
+            magic = file.read(4)
+        for signature, advice in _FOREIGN_FORMATS.items():
+            if magic.startswith(signature):
+                raise PlantrcError(f"{path} is {advice}")
+        text = path.read_text(encoding=encoding).removeprefix("\ufeff")
+    except OSError as error:
+        raise PlantrcError(f"cannot read {path}: {error.strerror}") from error
+    except LookupError as error:
+        raise PlantrcError(f"--encoding {encoding} is not a known text encoding") from error
+    except UnicodeError as error:
+        raise PlantrcError(
+            f"{path} is not {encoding.removesuffix('-sig')} text ({error}). If it is a table, save it as "
+            "UTF-8 or name its encoding, such as --encoding cp1252 or --encoding utf-16"
+        ) from error
+    if (nul := text.find("\0")) >= 0:
+        raise PlantrcError(
+            f"{path}, line {line_at(text, nul)}: found a zero byte, so the file is binary or damaged, "
+            "or needs another --encoding, such as utf-16-le"
+        )
+    if not text or text.isspace():
+        raise PlantrcError(f"{path} is empty")
+    return text
+
+
+def line_at(text: str, offset: int) -> int:
+    return text.count("\n", 0, offset) + 1
+
+
+def is_comment(line: str) -> bool:
+    line = line.lstrip(' "')
+    return line.startswith(("#", "```")) and not _SPREADSHEET_ERROR.match(line)
+
+
+def records(text: str, source: str, delimiter: str, start: int = 0) -> Iterator[Record]:
+    """The rows from offset `start` on, without empty rows and comments."""
+    position, next_line = start, line_at(text, start)
+
+    def lines() -> Iterator[str]:
+        nonlocal position, next_line
+        while position < len(text):
+            end = text.find("\n", position) + 1 or len(text)
+            if end - position > MAX_LINE_CHARS:
+                raise PlantrcError(f"{source}, line {next_line}: longer than {MAX_LINE_CHARS:,} characters")
+            line = text[position:end]
+            in_quotes = position > start
+            position, next_line = end, next_line + 1
+            # A quote in a comment must not open a cell.
+            yield "\n" if not in_quotes and is_comment(line) else line
+        if position > start:
+            raise csv.Error("a quote is never closed")
+
+    first_line = next_line
+    try:
+        for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
+            cells = [cell.strip() for cell in cells]
+            if any(cells):
+                yield Record(first_line, start, position, cells)
+            start, first_line = position, next_line
+    except csv.Error as error:
+        raise PlantrcError(f"{source}, line {first_line}: {error}; check the quotes there") from error
+
+
+def fit_to_width(record: Record, width: int, source: str) -> list[str]:
+    """The record's cells, padded or trimmed to `width` where that loses nothing."""
+    if any(record.cells[width:]):
+        extra = next(cell for cell in record.cells[width:] if cell)
+        raise PlantrcError(
+            f"{source}, line {record.line}: {extra[:40]!r} lies beyond the header's {width} columns; "
+            "name its column, or put quotes round any cell that holds the separator"
+        )
+    return record.cells[:width] + [""] * (width - len(record.cells))
+
+
+def find_layout(text: str, source: str, header_has: str | None = None) -> Layout:
+    """Try each separator on the first rows, and keep the one that makes most sense of them."""
+    hint = _SEPARATOR_HINT.match(text)
+    start = hint.end() if hint else 0
+    found: list[tuple[tuple[bool, float], Layout]] = []
+    failure = None
+    for delimiter in hint[1] if hint else DELIMITERS:
+        sample: list[Record] = []
+        try:
+            sample.extend(islice(records(text, source, delimiter, start), 2 * MAX_TITLE_ROWS))
+        except PlantrcError as error:
+            # The rows before a fault can still show the layout; reading the body then reports it.
+            failure = error
+        if any(len(record.cells) > MAX_COLUMNS for record in sample[:MAX_TITLE_ROWS]):
+            failure = PlantrcError(f"{source} has more than {MAX_COLUMNS:,} columns, which is the limit")
+        elif header := _named_header(sample, header_has) if header_has else _likely_header(sample):
+            body = [record for record in sample if record.line > header.line]
+            found.append(((len(header.cells) > 1, _share_split_cleanly(body)), Layout(delimiter, header)))
+    if found:
+        score, layout = max(found, key=lambda candidate: candidate[0])
+        if score[0] or not failure:
+            return layout if score[0] or hint else Layout(",", layout.header)
+    if failure:
+        raise failure
+    wanted = f"a column named {header_has!r}" if header_has else "column names"
+    raise PlantrcError(
+        f"{source} has no header row with {wanted} above its data. A header does not start with #, "
+        "and its names are separated by commas, semicolons or tabs"
+    )
+
+
+def _named_header(sample: list[Record], name: str) -> Record | None:
+    named = [record for record in sample if name.casefold() in map(str.casefold, record.cells)]
+    return max(named, key=lambda record: _count_filled(record.cells), default=None)
+
+
+def _likely_header(sample: list[Record]) -> Record | None:
+    """Of the rows above the data, the first of those that name the time and most other columns."""
+    key = _key_column(sample[len(sample) // 2 :][-20:])
+    candidates = []
+    for record in sample[:MAX_TITLE_ROWS]:
+        cells = record.cells
+        if key is not None and key < len(cells) and _is_value(cells[key]):
+            # "Exported,2024-05-01" is a title, even if its date happens to stand above the times.
+            if sum(map(_is_value, cells)) > 1:
+                break
+        elif not any(map(is_date_or_clock, cells)):
+            candidates.append(record)
+    widest = max((_count_filled(record.cells) for record in candidates), default=0)
+
+    def rank(record: Record) -> tuple[bool, int]:
+        filled = _count_filled(record.cells)
+        return 2 * filled > widest and any(map(names_time, record.cells)), filled
+
+    return max(candidates, key=rank, default=None)
+
+
+def _key_column(body: list[Record]) -> int | None:
+    """The column that tells data from names, which may be numbers too: the times, or the first numbers."""
+    for looks_right in (is_date_or_clock, is_number):
+        counts = Counter(i for record in body for i, cell in enumerate(record.cells) if looks_right(cell))
+        if usual := [index for index, count in counts.items() if 2 * count >= len(body)]:
+            return min(usual)
+    return None
+
+
+def _share_split_cleanly(body: list[Record]) -> float:
+    """A wrong separator leaves cells such as `5;21`, which hold a separator and are not values."""
+    cells = [cell for record in body[-20:] for cell in record.cells]
+    unsplit = sum(any(mark in cell for mark in DELIMITERS) and not _is_value(cell) for cell in cells)
+    return 1 - unsplit / max(len(cells), 1)
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_date_or_clock(cell)
+
+
+def _count_filled(cells: list[str]) -> int:
+    return len(cells) - cells.count("")
