@@ -11,6 +11,14 @@ from plantrc.run.manifest import Column
 FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.int64]
 
+# No instrument reads this much, and sums of squares of anything less cannot overflow.
+_LARGEST_READING = 1e100
+
+
+def is_present(values: FloatArray) -> NDArray[np.bool_]:
+    """False for NaN, and for the infinite or absurd values that some loggers write in its place."""
+    return np.abs(values) < _LARGEST_READING
+
 
 @dataclass(frozen=True)
 class Dataset:
@@ -34,13 +42,18 @@ class Dataset:
     def n_rows(self) -> int:
         return len(self.time_us)
 
+    def chunks(self, names: Sequence[str]) -> Iterator[tuple[slice, list[FloatArray]]]:
+        """`scan`, with the rows that each chunk holds."""
+        start = 0
+        for chunk in self.scan(names) if names else ():
+            rows = slice(start, start + len(chunk[0]))
+            yield rows, chunk
+            start = rows.stop
+
     def read(self, names: Sequence[str]) -> FloatArray:
         """Whole columns, with shape (len(names), n_rows)."""
         values = np.empty((len(names), self.n_rows))
-        start = 0
-        for chunk in self.scan(names) if names else ():
-            stop = start + len(chunk[0])
-            for row, column in zip(values, chunk, strict=True):
-                row[start:stop] = column
-            start = stop
+        for rows, chunk in self.chunks(names):
+            for column, part in zip(values, chunk, strict=True):
+                column[rows] = part
         return values

@@ -1,0 +1,1 @@
+"""What a state can predict: scores, baselines, intervals and verdicts."""

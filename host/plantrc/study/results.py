@@ -1,0 +1,119 @@
+"""What an evaluation found."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from plantrc.dataset.selection import Selection
+from plantrc.dataset.table import Dataset, FloatArray
+from plantrc.errors import PlantrcError
+from plantrc.readout.model import Readout
+from plantrc.readout.splits import Split
+
+Verdict = Literal["plant", "beyond clock", "not shown"]
+
+
+@dataclass(frozen=True)
+class Baselines:
+    """NMSE without the plant's state, under the same split; None where a baseline does not apply."""
+
+    clock: float | None = None
+    inputs: float | None = None
+    control: float | None = None
+
+
+@dataclass(frozen=True)
+class Score:
+    """One task. Where it cannot be scored, `nmse` and `readout` are None and `reason` says why.
+
+    `gain` is the share of the held-out error of clock and inputs that adding the state removes on a
+    typical day. `p_value` tests it, after correction for the number of tasks.
+    """
+
+    task: str
+    kind: Literal["target", "input"]
+    unit: str | None
+    nmse: float | None = None
+    ci: tuple[float, float] | None = None
+    nmse_last: float | None = None
+    baselines: Baselines = Baselines()
+    verdict: Verdict = "not shown"
+    reason: str = ""
+    gain: float | None = None
+    p_value: float | None = None
+    rows_train: int = 0
+    rows_test: int = 0
+    readout: Readout | None = None
+
+    @property
+    def alpha(self) -> float | None:
+        return self.readout.alpha if self.readout else None
+
+    def to_json(self) -> dict[str, Any]:
+        fields = asdict(self)
+        del fields["readout"]
+        return {**fields, "alpha": self.alpha}
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Scores, with all that is needed to show how they came about. Rows are read only on request."""
+
+    data: Dataset
+    columns: Selection
+    split: Split
+    scores: tuple[Score, ...]
+    notices: tuple[str, ...] = ()
+    control_evaluation: "Evaluation | None" = None
+
+    @property
+    def control(self) -> Dataset | None:
+        return self.control_evaluation.data if self.control_evaluation else None
+
+    @property
+    def simulated(self) -> bool:
+        return self.data.simulated or (self.control is not None and self.control.simulated)
+
+    @property
+    def same_schedule(self) -> bool | None:
+        """Whether plant and control ran one schedule; None where either does not say."""
+        if self.control is None or None in (self.data.schedule_sha256, self.control.schedule_sha256):
+            return None
+        return self.data.schedule_sha256 == self.control.schedule_sha256
+
+    @property
+    def units(self) -> dict[str, str | None]:
+        return {name: self.data.columns[name].unit for name in self.columns.names}
+
+    def score(self, task: str) -> Score:
+        for score in self.scores:
+            if score.task == task:
+                return score
+        raise PlantrcError(f"{task!r} was not scored; the tasks are {', '.join(self.columns.tasks)}")
+
+    def predicted(self, task: str) -> FloatArray:
+        """The readout's estimate for every row of `data`, shape (n_rows,); NaN where the state is missing."""
+        score = self.score(task)
+        if score.readout is None:
+            raise PlantrcError(f"{task} has no readout: {score.reason}")
+        return score.readout.apply_to(self.data, self.columns.state)
+
+    def to_json(self) -> dict[str, Any]:
+        control = self.control
+        return {
+            "source": self.data.source,
+            "simulated": self.simulated,
+            "rows": self.data.n_rows,
+            "split": self.split.to_json(),
+            "state": self.columns.state,
+            "inputs": self.columns.inputs,
+            "units": self.units,
+            "control": control
+            and {
+                "source": control.source,
+                "simulated": control.simulated,
+                "rows": control.n_rows,
+                "same_schedule": self.same_schedule,
+            },
+            "scores": [score.to_json() for score in self.scores],
+            "notices": self.notices,
+        }
