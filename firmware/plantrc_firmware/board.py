@@ -1,0 +1,163 @@
+"""The work that goes on with or without a host: play the schedule, sample, and save progress."""
+
+import struct
+
+from plantrc_firmware.backlog import Backlog
+from plantrc_firmware.experiment import CHECKPOINT_INTERVAL_MS, Experiment, new_experiment
+from plantrc_firmware.hardware import Hardware
+from plantrc_firmware.journal import Journal
+from plantrc_firmware.player import holding_setpoints, scheduled_setpoints
+from plantrc_firmware.schedule_store import ScheduleStore
+from plantrc_protocol.blocks import GAP_LATE, GAP_RESET, GAP_UNKNOWN, Block
+from plantrc_protocol.messages import Refusal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from plantrc_firmware.clock import Uptime
+    from plantrc_firmware.interfaces import Config, OpenBus
+    from plantrc_firmware.storage import Storage
+
+RIG_CONFIG_NAME = "rig.json"
+RIG_SOURCE_NAME = "rig.toml"
+_STATE_NAME = "state.json"
+_FIRST_STATE: "Config" = {"version": 1, "boot": 0, "experiment": None}
+
+# Outputs are rewritten at least this often, in case a chip was reset.
+_OUTPUT_REFRESH_MS = 60_000
+# A later sample is left out, rather than stamped with a time at which it was not taken.
+_MAX_LATENESS_MS = 1000
+
+
+class Board:
+    def __init__(self, uptime: "Uptime", storage: "Storage", open_bus: "OpenBus") -> None:
+        self.uptime = uptime
+        self.storage = storage
+        self.rig: Config = storage.read_json(RIG_CONFIG_NAME)
+        self.hardware = Hardware(self.rig, open_bus, uptime.sleep_ms)
+        self.schedules = ScheduleStore(storage, len(self.rig["outputs"]), self.rig["outputs_crc"])
+        self._journal = Journal(storage, struct.calcsize(self.hardware.row_format))
+        self.experiment: Experiment | None = None
+
+        state = storage.read_json(_STATE_NAME) if _STATE_NAME in storage.names() else _FIRST_STATE
+        self.boot: int = state["boot"] + 1
+        experiment = state["experiment"] and Experiment(state["experiment"])
+        battery_s = self.hardware.read_battery_clock_s()
+        now_ms = (
+            experiment.resume(battery_s) if experiment and experiment.running else (battery_s or 0) * 1000
+        )
+        self.boot_utc_ms: int = now_ms - uptime.now_ms()
+        if experiment:
+            self._take_up(experiment, GAP_RESET)
+        self._set_outputs(uptime.now_ms())
+        self._checkpoint()
+
+    @property
+    def running(self) -> bool:
+        return self.experiment is not None and self.experiment.running
+
+    def step(self) -> int:
+        """Do what is due, most urgent first. Returns the ms until something is due again."""
+        uptime_ms = self.uptime.now_ms()
+        if uptime_ms >= self._outputs_due_ms:
+            self._set_outputs(uptime_ms)
+        wake_ms = self._outputs_due_ms
+        if self.running:
+            backlog = self.backlog
+            if uptime_ms >= backlog.next_due_ms:
+                self._sample(uptime_ms - backlog.next_due_ms)
+            if uptime_ms >= backlog.save_due_ms:
+                backlog.save()
+            if uptime_ms >= self._checkpoint_due_ms:
+                self._checkpoint()
+            wake_ms = min(wake_ms, backlog.next_due_ms, backlog.save_due_ms, self._checkpoint_due_ms)
+        return max(wake_ms - self.uptime.now_ms(), 0)
+
+    def start(self, experiment_id: str, schedule_sha256: str, utc_ms: int) -> None:
+        schedule = self.schedules.current
+        if schedule is None or schedule.sha256 != schedule_sha256:
+            raise Refusal("no_schedule", "the board does not hold that schedule; upload it first")
+        if not utc_ms and self.hardware.read_battery_clock_s() is None:
+            raise Refusal("no_time", "the board does not know the time")
+        uptime_ms = self.uptime.now_ms()
+        now_ms = utc_ms or self.boot_utc_ms + uptime_ms
+        experiment = new_experiment(experiment_id, schedule_sha256, self.rig, now_ms)
+        if now_ms - experiment.schedule_origin_ms >= schedule.table.end_ms:
+            raise Refusal(
+                "schedule_over",
+                "a schedule is joined at the present time of day, and this one is over by now",
+            )
+        self.boot_utc_ms = now_ms - uptime_ms
+        if utc_ms:
+            self.hardware.set_battery_clock(utc_ms // 1000)
+        self._journal.clear()
+        self._save_state(experiment, 0)  # if this fails, nothing has started
+        self._take_up(experiment, GAP_UNKNOWN)
+
+    def stop(self, experiment: Experiment) -> None:
+        self.backlog.save()
+        experiment.running = False
+        self._outputs_due_ms = 0
+        self._save_state(experiment, self.backlog.next_seq)
+
+    def forget(self, experiment: Experiment, stored_seq: int) -> None:
+        """The host has every sample below `stored_seq` on its disk."""
+        if stored_seq > experiment.stored_seq:
+            experiment.stored_seq = stored_seq
+            self.backlog.forget(stored_seq)
+            if not experiment.running:
+                self._checkpoint()
+
+    def shut_down(self) -> None:
+        """Save everything, so that the next boot loses no sample that was taken."""
+        if self.running:
+            self.backlog.save()
+        self._checkpoint(orderly=True)
+        self.schedules.close()
+
+    def _take_up(self, experiment: Experiment, gap_cause: int) -> None:
+        due_ms = experiment.due_ms(experiment.next_seq) - self.boot_utc_ms
+        first = Block(experiment.clock, gap_cause, self.boot, experiment.next_seq, due_ms, 0, b"")
+        self.backlog = Backlog(self._journal, experiment.period_ms, first)
+        self.experiment = experiment
+        self._outputs_due_ms = 0
+
+    def _set_outputs(self, uptime_ms: int) -> None:
+        now_ms = self.boot_utc_ms + uptime_ms
+        experiment, schedule = self.experiment, self.schedules.current
+        # The hash differs only if flash was damaged; the plant is then better off with the holding programme.
+        if experiment and experiment.running and schedule and schedule.sha256 == experiment.schedule_sha256:
+            codes, steady_ms = scheduled_setpoints(
+                self.rig, now_ms, schedule.table, experiment.schedule_origin_ms
+            )
+        else:
+            codes, steady_ms = holding_setpoints(self.rig, now_ms)
+        self.hardware.outputs.apply(codes)
+        self._outputs_due_ms = uptime_ms + min(steady_ms, _OUTPUT_REFRESH_MS)
+
+    def _sample(self, lateness_ms: int) -> None:
+        period_ms = self.rig["sample_period_ms"]
+        allowed_ms = min(period_ms, _MAX_LATENESS_MS)
+        if lateness_ms < allowed_ms:
+            self.backlog.add(self.hardware.sample_row())
+        else:
+            self.backlog.skip((lateness_ms - allowed_ms) // period_ms + 1, GAP_LATE)
+
+    def _checkpoint(self, orderly: bool = False) -> None:
+        try:
+            self._save_state(self.experiment, self.backlog.next_seq if self.experiment else 0, orderly)
+        except OSError:
+            pass  # failing flash must not stop the schedule
+
+    def _save_state(self, experiment: Experiment | None, next_seq: int, orderly: bool = False) -> None:
+        uptime_ms = self.uptime.now_ms()
+        self._checkpoint_due_ms = uptime_ms + CHECKPOINT_INTERVAL_MS
+        if experiment:
+            experiment.checkpoint(
+                next_seq, self.boot_utc_ms + uptime_ms, self.hardware.read_battery_clock_s(), orderly
+            )
+        state = {
+            "version": _FIRST_STATE["version"],
+            "boot": self.boot,
+            "experiment": experiment and experiment.__dict__,
+        }
+        self.storage.write_json(_STATE_NAME, state)

@@ -1,0 +1,24 @@
+"""Time on the board, in whole milliseconds: its floats are exact for under five hours."""
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+DAY_MS = 86_400_000
+TICKS_MASK = (1 << 30) - 1
+
+
+class Uptime:
+    """Milliseconds since boot, from a tick counter that wraps every 12.4 days and is read more often."""
+
+    def __init__(self, ticks_ms: "Callable[[], int]", sleep_ms: "Callable[[int], None]") -> None:
+        self.sleep_ms = sleep_ms
+        self._ticks_ms = ticks_ms
+        self._last_ticks = ticks_ms()
+        self._now_ms = 0
+
+    def now_ms(self) -> int:
+        ticks = self._ticks_ms()
+        self._now_ms += (ticks - self._last_ticks) & TICKS_MASK
+        self._last_ticks = ticks
+        return self._now_ms

@@ -1,0 +1,155 @@
+"""What the board does for each request. Repeating a request changes nothing further."""
+
+from binascii import hexlify
+
+from plantrc_firmware.board import RIG_SOURCE_NAME
+from plantrc_firmware.schedule_store import SCHEDULE_NAME
+from plantrc_protocol import RELEASE, messages
+from plantrc_protocol.frames import MAX_PAYLOAD_BYTES, PROTOCOL_VERSION
+from plantrc_protocol.messages import Refusal, encode_json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from plantrc_firmware.board import Board
+    from plantrc_firmware.experiment import Experiment
+    from plantrc_firmware.interfaces import Config
+
+_FILES = {messages.RIG_FILE: RIG_SOURCE_NAME, messages.SCHEDULE_FILE: SCHEDULE_NAME}
+_FILE_CHUNK_BYTES = 2048
+
+
+def _hex(data: bytes) -> str:
+    return hexlify(data).decode()
+
+
+class Commands:
+    def __init__(self, board: "Board", board_id: str, simulation: str | None = None) -> None:
+        """`simulation` is None on real hardware, and otherwise says what is simulated."""
+        self.exit_requested = False
+        self._board = board
+        self._board_id = board_id
+        self._simulation = simulation
+        self._handlers: dict[int, Callable[..., bytes | None]] = {
+            messages.DESCRIBE: self._describe,
+            messages.STATUS: self._status,
+            messages.READ_FILE: self._read_file,
+            messages.BEGIN_UPLOAD: self._begin_upload,
+            messages.UPLOAD_CHUNK: board.schedules.write,
+            messages.COMMIT_UPLOAD: self._commit_upload,
+            messages.START: self._start,
+            messages.STOP: self._stop,
+            messages.FETCH: self._fetch,
+            messages.EXIT: self._exit,
+        }
+
+    def carry_out(self, kind: int, payload: bytes) -> bytes:
+        fields = messages.decode_request(kind, payload)
+        return self._handlers[kind](*fields) or b""
+
+    def _describe(self) -> bytes:
+        rig = self._board.rig
+        return encode_json(
+            {
+                "protocol": PROTOCOL_VERSION,
+                "firmware": RELEASE,
+                "board_id": self._board_id,
+                "simulation": self._simulation,
+                "rig_sha256": rig["sha256"],
+                "sample_period_ms": rig["sample_period_ms"],
+                "channels": [channel["name"] for channel in rig["channels"]],
+                "outputs": [output["name"] for output in rig["outputs"]],
+                "field_types": self._board.hardware.field_types,
+            }
+        )
+
+    def _status(self) -> bytes:
+        board, hardware = self._board, self._board.hardware
+        schedule = board.schedules.current
+        uptime_ms = board.uptime.now_ms()
+        return encode_json(
+            {
+                "boot": board.boot,
+                "board_time_ms": uptime_ms,
+                "utc_ms": board.boot_utc_ms + uptime_ms,
+                "battery_clock_s": hardware.read_battery_clock_s(),
+                "free_bytes": board.storage.free_bytes(),
+                "schedule": schedule
+                and {
+                    "sha256": schedule.sha256,
+                    "start_ms": schedule.table.start_ms,
+                    "end_ms": schedule.table.end_ms,
+                },
+                "experiment": board.experiment and self._progress(board.experiment),
+                "readings": hardware.readings,
+                "requested": hardware.outputs.requested,
+                "applied": hardware.outputs.applied,
+            }
+        )
+
+    def _progress(self, experiment: "Experiment") -> "Config":
+        return {
+            "id": experiment.id,
+            "running": experiment.running,
+            "schedule_sha256": experiment.schedule_sha256,
+            "schedule_origin_ms": experiment.schedule_origin_ms,
+            "started_ms": experiment.started_ms,
+            "stored_seq": experiment.stored_seq,
+            "next_seq": self._board.backlog.next_seq,
+        }
+
+    def _read_file(self, which: int, offset: int) -> bytes:
+        if which not in _FILES:
+            raise Refusal("malformed", "there is no such file")
+        with self._board.storage.open(_FILES[which]) as file:
+            file.seek(min(offset, self._board.storage.size_bytes(_FILES[which])))
+            return file.read(_FILE_CHUNK_BYTES)
+
+    def _begin_upload(self, size_bytes: int) -> None:
+        self._refuse_unless_free()
+        self._board.schedules.begin(size_bytes)
+
+    def _commit_upload(self, sha256: bytes) -> None:
+        self._refuse_unless_free()
+        self._board.schedules.commit(_hex(sha256))
+
+    def _start(self, experiment_id: bytes, schedule_sha256: bytes, utc_ms: int) -> None:
+        if self._board.experiment and self._board.experiment.id == _hex(experiment_id):
+            return
+        if utc_ms and not messages.FIRST_UTC_MS <= utc_ms < messages.END_UTC_MS:
+            raise Refusal("no_time", "the host's clock is not between the years 2020 and 2100")
+        self._refuse_unless_free()
+        self._board.start(_hex(experiment_id), _hex(schedule_sha256), utc_ms)
+
+    def _stop(self, experiment_id: bytes) -> None:
+        self._board.stop(self._experiment(experiment_id))
+
+    def _fetch(self, experiment_id: bytes, from_seq: int, stored_seq: int) -> bytes:
+        experiment = self._experiment(experiment_id)
+        if not stored_seq <= from_seq <= self._board.backlog.next_seq:
+            raise Refusal("bad_seq", "the host claims samples that the board has not taken")
+        self._board.forget(experiment, stored_seq)
+        blocks, complete = self._board.backlog.read(from_seq, MAX_PAYLOAD_BYTES - 1)
+        progress = messages.MORE_WAITING
+        if complete:
+            progress = messages.CAUGHT_UP if experiment.running else messages.ENDED
+        return bytes((progress,)) + b"".join([block.encode() for block in blocks])
+
+    def _exit(self) -> None:
+        if self._board.running:
+            raise Refusal("running", "an experiment is running")
+        self.exit_requested = True
+
+    def _experiment(self, experiment_id: bytes) -> "Experiment":
+        experiment = self._board.experiment
+        if experiment is None or experiment.id != _hex(experiment_id):
+            raise Refusal("other_experiment", "the board does not hold that experiment")
+        return experiment
+
+    def _refuse_unless_free(self) -> None:
+        experiment = self._board.experiment
+        if self._board.running:
+            raise Refusal("running", "an experiment is running")
+        if experiment and experiment.stored_seq < self._board.backlog.next_seq:
+            raise Refusal("unrecorded", "the last experiment has samples that no host has stored")

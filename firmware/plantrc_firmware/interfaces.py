@@ -1,0 +1,51 @@
+"""What the firmware asks of its surroundings and of drivers. For type checking only; never on a board."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+Config = dict[str, Any]
+Readings = list[int | None]
+
+
+class Bus(Protocol):
+    """The part of `machine.I2C` that drivers use. A chip that does not answer raises OSError."""
+
+    def writeto(self, address: int, data: bytes, /) -> object: ...
+    def readfrom(self, address: int, count: int, /) -> bytes: ...
+    def writeto_mem(self, address: int, register: int, data: bytes, /) -> object: ...
+    def readfrom_mem(self, address: int, register: int, count: int, /) -> bytes: ...
+
+
+OpenBus = Callable[[int, int, int, int], Bus]  # number, SDA pin, SCL pin, frequency in Hz
+
+
+class Link(Protocol):
+    """Bytes to and from the host. Neither call may block."""
+
+    def read(self) -> bytes: ...
+
+    def write(self, data: memoryview) -> int:
+        """Send what fits and return its length."""
+
+
+class Sensor(Protocol):
+    """A chip that is read in `rounds` conversions, each taking `conversion_ms`."""
+
+    rounds: int
+    conversion_ms: int
+
+    def start(self, turn: int) -> None: ...
+
+    def collect(self, turn: int, readings: Readings) -> None:
+        """Put raw counts in their places in `readings`, or raise OSError."""
+
+
+class Actuator(Protocol):
+    def write(self, code: int) -> None: ...
+
+
+class BatteryClock(Protocol):
+    def read_utc_s(self) -> int | None:
+        """None if the clock has lost its time."""
+
+    def write_utc_s(self, utc_s: int) -> None: ...
