@@ -4,7 +4,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-DAY_MS = 86_400_000
 TICKS_MASK = (1 << 30) - 1
 
 

@@ -1,6 +1,6 @@
 """Which setpoints are wanted when: the schedule's, and outside it the rig's holding day and night."""
 
-from plantrc_firmware.clock import DAY_MS
+from plantrc_protocol.daylight import day_or_night
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -11,13 +11,10 @@ _MAX_RAMP_STEP_MS = 1000
 
 
 def holding_setpoints(rig: "Config", utc_ms: int) -> tuple[list[int], int]:
-    """The codes at `utc_ms`, and for how many ms they hold. The day may run across midnight."""
+    """The codes at `utc_ms`, and for how many ms they hold."""
     holding = rig["holding"]
-    day_length_ms = (holding["dusk_ms"] - holding["dawn_ms"]) % DAY_MS
-    since_dawn_ms = (utc_ms + rig["utc_offset_ms"] - holding["dawn_ms"]) % DAY_MS
-    if since_dawn_ms < day_length_ms:
-        return holding["day"], day_length_ms - since_dawn_ms
-    return holding["night"], DAY_MS - since_dawn_ms
+    is_day, steady_ms = day_or_night(holding["dawn_ms"], holding["dusk_ms"], utc_ms + rig["utc_offset_ms"])
+    return holding["day" if is_day else "night"], steady_ms
 
 
 def scheduled_setpoints(

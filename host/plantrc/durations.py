@@ -1,6 +1,7 @@
-"""Durations as users write them: `250ms`, `90s`, `15m`, `1d 6h`."""
+"""Durations and times as users write and read them: `90s`, `1d 6h`, `06:00`."""
 
 import re
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 from plantrc.errors import PlantrcError
@@ -12,6 +13,9 @@ DAY_MS = 24 * HOUR_MS
 
 _UNITS_MS = {"d": DAY_MS, "h": HOUR_MS, "m": MINUTE_MS, "s": SECOND_MS, "ms": 1}
 _TERM = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,6})?) ?(ms|min|[dhms]) ?")
+_TIME_OF_DAY = re.compile(
+    r"([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9])(?:[.,]([0-9]{1,3}))?)?\s?(?:([ap])\.?m\.?)?"
+)
 
 
 def parse_duration_ms(text: str) -> int:
@@ -33,3 +37,26 @@ def format_duration(duration_ms: int, max_terms: int = len(_UNITS_MS)) -> str:
         if count:
             terms.append(f"{count}{unit}")
     return " ".join(terms[:max_terms]) or "0s"
+
+
+def parse_time_of_day_ms(text: str) -> int:
+    """`06:00`, `6:00:30.5`, `6:00 PM` or `24:00`, as milliseconds since midnight."""
+    if match := _TIME_OF_DAY.fullmatch(text.strip().lower()):
+        hour, minute, second, fraction, half_day = match.groups("")
+        hours = int(hour) % 12 + 12 * (half_day == "p") if half_day else int(hour)
+        seconds = hours * 3600 + int(minute) * 60 + int(second or 0)
+        total_ms = seconds * SECOND_MS + int(fraction.ljust(3, "0"))
+        if total_ms <= DAY_MS and (not half_day or 1 <= int(hour) <= 12):
+            return total_ms
+    raise PlantrcError(f"{text!r} is not a time of day; write it like 06:00 or 21:30:15")
+
+
+def format_time_of_day(time_ms: int) -> str:
+    minutes, rest_ms = divmod(time_ms % DAY_MS, MINUTE_MS)
+    seconds = f":{rest_ms / SECOND_MS:06.3f}".removesuffix(".000") if rest_ms else ""
+    return f"{minutes // 60:02d}:{minutes % 60:02d}{seconds}"
+
+
+def format_utc(utc_ms: int) -> str:
+    moment = datetime(1970, 1, 1) + timedelta(milliseconds=utc_ms)
+    return moment.isoformat(timespec="milliseconds").removesuffix(".000") + "Z"

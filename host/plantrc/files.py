@@ -1,11 +1,15 @@
-"""Writing files so that a crash or a mistake never leaves half of one."""
+"""Writing files so that no crash, mistake or second writer leaves half of one."""
 
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from plantrc.errors import PlantrcError
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 
 def refuse_to_overwrite(path: Path, overwrite: bool = False) -> None:
@@ -38,3 +42,16 @@ def atomic_write(path: Path) -> Iterator[Path]:
 def write_text(path: Path, text: str) -> None:
     with atomic_write(path) as scratch:
         scratch.write_text(text, encoding="utf-8", newline="")
+
+
+def lock_folder(folder: Path, if_taken: str) -> "BaseFileLock":
+    """Held until it is released or the process dies, however it dies."""
+    from filelock import FileLock, Timeout  # slow to import, and analysis never needs it
+
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder / ".lock", thread_local=False)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout as error:
+        raise PlantrcError(if_taken) from error
+    return lock

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from plantrc.cli import analysis
+from plantrc.cli import analysis, board, preparation, recording, simulation
 from plantrc.errors import PlantrcError
 from plantrc_protocol import RELEASE
 
@@ -31,5 +31,12 @@ def main() -> None:
     """
 
 
-for _command in analysis.COMMANDS:
+for _command in (
+    simulation.demo,
+    *preparation.COMMANDS,
+    simulation.sim,
+    *board.COMMANDS,
+    recording.record,
+    *analysis.COMMANDS,
+):
     main.add_command(_command)

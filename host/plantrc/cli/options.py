@@ -29,9 +29,23 @@ class _Duration(click.ParamType):  # type: ignore[type-arg]
 
 DURATION = _Duration()
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document and nothing else.")
+json_option = click.option(
+    "--json", "as_json", is_flag=True, help="Print one JSON document and nothing else."
+)
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
 
 
 def print_json(document: Any) -> None:
     click.echo(json.dumps(document, indent=2, allow_nan=False))
+
+
+port_option = click.option(
+    "--port",
+    metavar="PORT",
+    help="A device, a pyserial URL, or `sim` for a virtual board. Left out, the one attached board.",
+)
+
+
+def notify(message: str) -> None:
+    """On stderr, which `--json` leaves free."""
+    click.echo(message, err=True)

@@ -1,0 +1,1 @@
+"""Finding a board and talking to it."""

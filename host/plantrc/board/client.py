@@ -1,0 +1,91 @@
+"""A board's requests as methods."""
+
+import secrets
+import struct
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from functools import cached_property
+from hashlib import sha256
+
+from plantrc.board.answers import Description, RawStatus
+from plantrc.board.connection import Connection
+from plantrc.board.ports import find_port, open_transport
+from plantrc.errors import PlantrcError
+from plantrc.rig.loading import parse_rig
+from plantrc.rig.model import Rig
+from plantrc_protocol import messages
+from plantrc_protocol.blocks import Block, decode_blocks, row_format
+
+
+class BoardClient:
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+
+    @cached_property
+    def description(self) -> Description:
+        return Description.model_validate_json(self.connection.request(messages.DESCRIBE))
+
+    @cached_property
+    def rig_text(self) -> str:
+        return self._read_file(messages.RIG_FILE, self.description.rig_sha256, "rig").decode()
+
+    @cached_property
+    def rig(self) -> Rig:
+        return parse_rig(self.rig_text, "the board's rig")
+
+    def status(self) -> RawStatus:
+        return RawStatus.model_validate_json(self.connection.request(messages.STATUS))
+
+    def read_schedule(self, expected_sha256: str) -> bytes:
+        return self._read_file(messages.SCHEDULE_FILE, expected_sha256, "schedule")
+
+    def upload_schedule(self, table: bytes) -> None:
+        self.connection.request(messages.BEGIN_UPLOAD, len(table))
+        for offset in range(0, len(table), messages.MAX_CHUNK_BYTES):
+            chunk = table[offset : offset + messages.MAX_CHUNK_BYTES]
+            self.connection.request(messages.UPLOAD_CHUNK, offset, data=chunk)
+        self.connection.request(messages.COMMIT_UPLOAD, sha256(table).digest())
+
+    def start(self, schedule_sha256: str) -> None:
+        # A virtual board lives in its simulation's time, not in this computer's.
+        utc_ms = 0 if self.description.simulation else time.time_ns() // 1_000_000
+        self.connection.request(
+            messages.START, secrets.token_bytes(8), bytes.fromhex(schedule_sha256), utc_ms
+        )
+
+    def stop(self, experiment_id: str) -> None:
+        self.connection.request(messages.STOP, bytes.fromhex(experiment_id))
+
+    def fetch(self, experiment_id: str, from_seq: int, stored_seq: int) -> tuple[int, list[Block]]:
+        """Samples from `from_seq` on, after MORE_WAITING, CAUGHT_UP or ENDED. Those below `stored_seq` are dropped."""
+        row_bytes = struct.calcsize(row_format(self.description.field_types))
+        answer = self.connection.request(messages.FETCH, bytes.fromhex(experiment_id), from_seq, stored_seq)
+        try:
+            return answer[0], decode_blocks(answer[1:], row_bytes)
+        except (ValueError, IndexError) as error:
+            raise PlantrcError(f"the board sent samples that cannot be read: {error}") from error
+
+    def reopen(self) -> None:
+        self.close()
+        self.connection.transport = open_transport(self.connection.port)
+
+    def close(self) -> None:
+        with suppress(OSError):  # a port that has vanished
+            self.connection.transport.close()
+
+    def _read_file(self, which: int, expected_sha256: str, name: str) -> bytes:
+        content = bytearray()
+        while chunk := self.connection.request(messages.READ_FILE, which, len(content)):
+            content += chunk
+        if sha256(content).hexdigest() != expected_sha256:
+            raise PlantrcError(f"the {name} in the board's flash does not match its hash")
+        return bytes(content)
+
+
+@contextmanager
+def connect(port: str | None = None) -> Iterator[BoardClient]:
+    """Left out, `port` is that of the one attached board."""
+    port = port or find_port()
+    with closing(BoardClient(Connection(open_transport(port), port))) as board:
+        yield board

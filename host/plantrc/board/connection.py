@@ -1,0 +1,81 @@
+"""Requests and answers over a link that may lose, damage or repeat anything."""
+
+import json
+import secrets
+import time
+from collections import deque
+
+from plantrc.board.ports import LinkError, Transport
+from plantrc.errors import PlantrcError
+from plantrc_protocol.frames import PROTOCOL_VERSION, Decoder, Frame
+from plantrc_protocol.messages import ACCEPTED, REFUSED, encode_request
+
+_MAX_TEXT_LINES = 50
+_SHORTEST_NAP_S = 0.0002
+_LONGEST_NAP_S = 0.01
+
+
+class BoardRefused(PlantrcError):
+    def __init__(self, code: str, reason: str) -> None:
+        super().__init__(f"the board refused: {reason}")
+        self.code = code
+
+
+class Connection:
+    resend_after_silence_s = 0.5
+    # A longest answer takes half a second at 115,200 baud; endless noise must not put off a retry for good.
+    resend_after_noise_s = 2.0
+    # Counted in tries and not by the clock, so that a computer that slept does not give up on waking.
+    max_tries = 12
+
+    def __init__(self, transport: Transport, port: str) -> None:
+        self.transport = transport
+        self.port = port
+        self.board_text: deque[str] = deque(maxlen=_MAX_TEXT_LINES)
+        self._decoder = Decoder()
+        # Random, so that an answer still on its way to an earlier program is not taken for ours.
+        self._sequence = secrets.randbits(16)
+
+    def request(self, kind: int, *fields: int | bytes, data: bytes = b"") -> bytes:
+        self._sequence = (self._sequence + 1) & 0xFFFF
+        encoded = Frame(kind, self._sequence, encode_request(kind, *fields, data=data)).encode()
+        try:
+            for _ in range(self.max_tries):
+                self.transport.write(encoded)
+                if answer := self._await_answer():
+                    return self._open(answer)
+        except OSError as error:
+            raise LinkError(f"lost the link to {self.port} ({error}); is it unplugged, or in use?") from error
+        said = f"; it said {self.board_text[-1]!r}" if self.board_text else ""
+        raise LinkError(f"no answer from {self.port}: is it a board with plantrc's firmware?{said}")
+
+    def _await_answer(self) -> Frame | None:
+        sent_s = heard_s = time.monotonic()
+        while True:
+            received = self.transport.read()
+            answer = None
+            for item in self._decoder.feed(received):
+                if isinstance(item, bytes):
+                    self.board_text.append(item[:200].decode(errors="replace"))
+                elif item.sequence == self._sequence and item.kind in (ACCEPTED, REFUSED):
+                    answer = item
+            now_s = time.monotonic()
+            heard_s = now_s if received else heard_s
+            if (
+                answer
+                or now_s - heard_s >= self.resend_after_silence_s
+                or now_s - sent_s >= self.resend_after_noise_s
+            ):
+                return answer
+            time.sleep(min(max(now_s - heard_s, _SHORTEST_NAP_S), _LONGEST_NAP_S))
+
+    def _open(self, answer: Frame) -> bytes:
+        if answer.version != PROTOCOL_VERSION:
+            raise PlantrcError(
+                f"the board speaks protocol {answer.version} and this plantrc speaks {PROTOCOL_VERSION}; "
+                "use the same release on both"
+            )
+        if answer.kind == REFUSED:
+            refusal = json.loads(answer.payload)
+            raise BoardRefused(refusal["code"], refusal["reason"])
+        return answer.payload

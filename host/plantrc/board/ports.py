@@ -1,0 +1,84 @@
+"""From what the user gives as PORT to a stream of bytes."""
+
+import errno
+import time
+from pathlib import Path
+from typing import Protocol
+
+import serial
+from serial.tools.list_ports import comports
+
+from plantrc.errors import PlantrcError
+
+SIM_PORT = "sim"
+SIM_FOLDER = ".plantrc-sim"
+
+_PICO_USB_ID = (0x2E8A, 0x0005)
+_BAUD = 115_200
+_WRITE_TIMEOUT_S = 2.0
+_POLL_INTERVAL_MS = 250
+
+
+class LinkError(PlantrcError):
+    """The board can't be reached just now."""
+
+
+class Transport(Protocol):
+    def write(self, data: bytes) -> None: ...
+
+    def read(self) -> bytes:
+        """Whatever has arrived, without waiting."""
+
+    def wait_for_board(self, board_time_ms: int) -> None:
+        """Let some of the board's time pass, but no more than this."""
+
+    def close(self) -> None: ...
+
+
+class SerialTransport:
+    def __init__(self, port: str) -> None:
+        try:
+            self._serial = serial.serial_for_url(
+                port, baudrate=_BAUD, timeout=0, write_timeout=_WRITE_TIMEOUT_S, exclusive=True
+            )
+        except (OSError, ValueError) as error:
+            in_use = getattr(error, "errno", None) in (errno.EAGAIN, errno.EBUSY)
+            reason = (
+                "another program, such as plantrc record, is using it"
+                if in_use
+                else error.__context__ or error
+            )
+            raise LinkError(f"cannot open {port}: {reason}") from error
+
+    def write(self, data: bytes) -> None:
+        self._serial.write(data)
+
+    def read(self) -> bytes:
+        return self._serial.read(1 << 16)
+
+    def wait_for_board(self, board_time_ms: int) -> None:
+        time.sleep(min(board_time_ms, _POLL_INTERVAL_MS) / 1000)
+
+    def close(self) -> None:
+        self._serial.close()
+
+
+def find_port() -> str:
+    found = [port.device for port in comports() if (port.vid, port.pid) == _PICO_USB_ID]
+    if not found:
+        raise PlantrcError(
+            "no board is attached; plug one in, name it with --port, or use a virtual one: --port sim"
+        )
+    if len(found) > 1:
+        raise PlantrcError(f"several boards are attached; choose one with --port: {', '.join(found)}")
+    return found[0]
+
+
+def open_transport(port: str) -> Transport:
+    """`port` is a device, a pyserial URL, `sim`, or `sim:FOLDER`."""
+    scheme, _, folder = port.partition(":")
+    if scheme != SIM_PORT:
+        return SerialTransport(port)
+    from plantrc.sim.in_process import InProcessTransport
+
+    return InProcessTransport(Path(folder or SIM_FOLDER))

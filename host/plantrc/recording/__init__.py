@@ -1,0 +1,1 @@
+"""From a board's samples to a run folder."""

@@ -1,0 +1,60 @@
+"""Making a run folder for a board's experiment, or checking that an existing one belongs to it."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from plantrc.board.answers import Progress
+from plantrc.board.client import BoardClient
+from plantrc.durations import format_utc
+from plantrc.errors import PlantrcError
+from plantrc.files import write_text
+from plantrc.recording.rows import describe_columns
+from plantrc.run.manifest import MANIFEST_NAME, Manifest
+from plantrc.schedule.compiling import decompile_schedule
+from plantrc.schedule.csv_format import format_schedule
+
+RIG_NAME = "rig.toml"
+SCHEDULE_NAME = "schedule.csv"
+
+
+def check_run_folder(run: Path, board: BoardClient, experiment: Progress) -> None:
+    """Changes nothing."""
+    if (run / MANIFEST_NAME).exists():
+        manifest = Manifest.load(run)
+        if (manifest.board_id, manifest.experiment_id) != (board.description.board_id, experiment.id):
+            raise PlantrcError(
+                f"{run} holds experiment {manifest.experiment_id} of board {manifest.board_id}, but this is "
+                f"experiment {experiment.id} of board {board.description.board_id}; record it to a new folder"
+            )
+    elif run.exists() and (not run.is_dir() or any(run.glob("[!.]*"))):
+        raise PlantrcError(f"{run} exists and is not a run folder; choose a new name")
+    elif not experiment.running and experiment.stored_seq >= experiment.next_seq:
+        raise PlantrcError(
+            "the board's experiment has ended and has no samples left to record; start a new one"
+        )
+
+
+def prepare_run_folder(run: Path, board: BoardClient, experiment: Progress, plant: str | None) -> None:
+    """The manifest comes first, so that a folder left half made by a crash is recognised and completed."""
+    description, rig = board.description, board.rig
+    if not (run / MANIFEST_NAME).exists():
+        Manifest(
+            experiment_id=experiment.id,
+            board_id=description.board_id,
+            firmware=description.firmware,
+            simulated=description.simulation is not None,
+            started_utc=format_utc(experiment.started_ms),
+            sample_period_ms=description.sample_period_ms,
+            utc_offset_s=rig.utc_offset_ms // 1000,
+            rig_sha256=description.rig_sha256,
+            schedule_sha256=experiment.schedule_sha256,
+            plant=f"simulated {description.simulation}" if description.simulation else "",
+            columns=describe_columns(rig),
+        ).save(run)
+    if plant is not None:
+        replace(Manifest.load(run), plant=plant).save(run)
+    if not (run / RIG_NAME).exists():
+        write_text(run / RIG_NAME, board.rig_text)
+    if not (run / SCHEDULE_NAME).exists():
+        played = decompile_schedule(board.read_schedule(experiment.schedule_sha256), rig)
+        write_text(run / SCHEDULE_NAME, format_schedule(played))

@@ -1,0 +1,75 @@
+"""Sample blocks to the columns of a run."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from plantrc.board.answers import Description
+from plantrc.rig.calibration import to_units
+from plantrc.rig.model import Rig
+from plantrc.run.columns import APPLIED_PREFIX, BOOKKEEPING_COLUMNS, RAW_PREFIX, REQUESTED_PREFIX
+from plantrc.run.manifest import SIMULATED_KEY, Column
+from plantrc_protocol.blocks import CLOCK_FROM_BATTERY, CLOCK_FROM_START, CLOCK_LOST, Block
+
+_TIME_SOURCES = ["start", "battery_clock", "host", "unknown"]
+_SOURCE_BY_CLOCK = {CLOCK_FROM_START: "start", CLOCK_FROM_BATTERY: "battery_clock"}
+
+
+def describe_columns(rig: Rig) -> dict[str, Column]:
+    columns = {name: Column(channel.unit, channel.role) for name, channel in rig.channels.items()}
+    columns |= {RAW_PREFIX + name: Column("counts", "raw") for name in rig.channels}
+    for prefix in (REQUESTED_PREFIX, APPLIED_PREFIX):
+        columns |= {prefix + name: Column(output.unit, "setpoint") for name, output in rig.outputs.items()}
+    return columns
+
+
+class RowDecoder:
+    def __init__(self, description: Description, rig: Rig, started_ms: int) -> None:
+        self._rig = rig
+        self._started_ms = started_ms
+        self._names = [*BOOKKEEPING_COLUMNS, *describe_columns(rig)]
+        self._metadata = {SIMULATED_KEY: b"true" if description.simulation else b"false"}
+        self._field_count = len(description.field_types)
+        fields = [(f"f{index}", "<" + code) for index, code in enumerate(description.field_types)]
+        self._row_type = np.dtype([*fields, ("missing", np.uint8, ((self._field_count + 7) // 8,))])
+
+    def table(self, blocks: list[Block], boot_utc_ms: Mapping[int, int]) -> pa.Table:
+        """`boot_utc_ms` is when each boot began by the host's clock; it is used where the board lost the time."""
+        rig = self._rig
+        rows = np.frombuffer(b"".join(block.rows for block in blocks), self._row_type)
+        missing = np.unpackbits(rows["missing"], axis=1, bitorder="little").view(bool)
+        channels = list(rig.channels.values())
+        calibrated = [
+            pa.array(to_units(part.calibration, rows[f"f{index}"]), mask=missing[:, index])
+            for index, part in enumerate(channels + 2 * list(rig.outputs.values()))
+        ]
+        raw = [pa.array(rows[f"f{i}"].astype(np.int32), mask=missing[:, i]) for i in range(len(channels))]
+        columns = (
+            self._bookkeeping(blocks, boot_utc_ms) + calibrated[: len(raw)] + raw + calibrated[len(raw) :]
+        )
+        return pa.table(columns, names=self._names, metadata=self._metadata)
+
+    def _bookkeeping(self, blocks: list[Block], boot_utc_ms: Mapping[int, int]) -> list[pa.Array]:
+        period_ms = self._rig.sample_period_ms
+        headers = []
+        for block in blocks:
+            time_ms = self._started_ms + block.seq * period_ms
+            source = _SOURCE_BY_CLOCK.get(block.clock, "unknown")
+            if block.clock == CLOCK_LOST and block.boot in boot_utc_ms:
+                time_ms, source = boot_utc_ms[block.boot] + block.board_time_ms, "host"
+            headers.append((time_ms, block.seq, block.boot, block.board_time_ms, _TIME_SOURCES.index(source)))
+        counts = np.array([block.row_count for block in blocks], np.int64)
+        time, seq, boot, board_time_ms, sources = (
+            np.array(headers, np.int64).reshape(-1, 5).T.repeat(counts, axis=1)
+        )
+        within_block = np.arange(len(seq)) - np.repeat(np.cumsum(counts) - counts, counts)
+        is_unknown = sources == _TIME_SOURCES.index("unknown")
+        return [
+            pa.array(time + within_block * period_ms, pa.timestamp("ms", "UTC"), mask=is_unknown),
+            pa.array(seq + within_block),
+            pa.array(boot.astype(np.int32)),
+            pa.array(board_time_ms + within_block * period_ms),
+            pa.array(_TIME_SOURCES).take(sources),
+            pa.array(np.full(len(seq), period_ms)),
+        ]

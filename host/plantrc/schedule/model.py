@@ -1,0 +1,35 @@
+"""A schedule, row by row, in the outputs' own units."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+MAX_ROWS = 200_000
+MAX_DAYS = 3650
+
+Action = Literal["step", "ramp", "repeat", "end"]
+
+
+@dataclass(frozen=True)
+class Row:
+    """At `time_ms` after the first local midnight: set `values`, or reach them by a ramp, or repeat, or end."""
+
+    time_ms: int
+    values: dict[str, float] = field(default_factory=dict)
+    action: Action = "step"
+    repeat_ms: int = 0
+    line: int | None = field(default=None, compare=False)
+
+    @property
+    def sets_values(self) -> bool:
+        return self.action in ("step", "ramp")
+
+
+@dataclass(frozen=True)
+class Schedule:
+    outputs: tuple[str, ...]
+    rows: list[Row]
+    source: str = field(default="the schedule", compare=False)
+    comment: str = field(default="", compare=False)
+
+    def place(self, row: Row) -> str:
+        return f"{self.source}, line {row.line}" if row.line else self.source

@@ -1,0 +1,111 @@
+"""The firmware, booted on the simulated bench."""
+
+import time
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from plantrc.durations import DAY_MS
+from plantrc.files import lock_folder
+from plantrc.sim.bench import Bench
+from plantrc.sim.folder import FolderStorage, refuse_foreign_folder, set_up_folder
+from plantrc.sim.physics.world import World
+from plantrc_firmware.board import Board
+from plantrc_firmware.clock import Uptime
+from plantrc_firmware.commands import Commands
+from plantrc_firmware.server import Server
+
+# A board that is left off for a night at high speed must not come back in another century.
+_MAX_OUTAGE_MS = 30 * DAY_MS
+# The plant has forgotten what came before by then.
+_MAX_SIMULATED_OUTAGE_MS = DAY_MS
+
+
+class MemoryLink:
+    """The firmware's end of a cable."""
+
+    def __init__(self) -> None:
+        self.to_board = b""
+        self.to_host = b""
+
+    def read(self) -> bytes:
+        data, self.to_board = self.to_board, b""
+        return data
+
+    def write(self, data: memoryview) -> int:
+        self.to_host += data
+        return len(data)
+
+
+class VirtualBoard:
+    """Its time moves only in `run_for`. Leaving the `with` block is a power cut."""
+
+    def __init__(
+        self,
+        folder: Path | str,
+        *,
+        rig_text: str | None = None,
+        control: bool | None = None,
+        seed: int | None = None,
+        utc_ms: int | None = None,
+    ) -> None:
+        self._folder = Path(folder)
+        refuse_foreign_folder(self._folder)
+        self._lock = lock_folder(
+            self._folder, f"the virtual board in {folder} is in use by another plantrc command"
+        )
+        try:
+            self.saved = set_up_folder(
+                self._folder, rig_text=rig_text, control=control, seed=seed, utc_ms=utc_ms
+            )
+            self._boot()
+        except BaseException:
+            self._lock.release()
+            raise
+
+    def _boot(self) -> None:
+        saved = self.saved
+        world = World(seed=saved.seed, control=saved.control)
+        if saved.physics:
+            world.restore(saved.physics)
+        outage_ms = min(int(max(time.time() - saved.saved_at_s, 0) * saved.speed * 1000), _MAX_OUTAGE_MS)
+        world.advance(min(outage_ms, _MAX_SIMULATED_OUTAGE_MS) / 1000)
+        self.bench = Bench(world, saved.utc_ms + outage_ms)
+        uptime = Uptime(self.bench.ticks_ms, self.bench.sleep_ms)
+        self.board = Board(uptime, FolderStorage(str(self._folder)), self.bench.open_bus)
+        self._link = MemoryLink()
+        self.simulation = "control" if saved.control else "plant"
+        self._server = Server(Commands(self.board, saved.board_id, self.simulation), self._link)
+
+    def exchange(self, request: bytes) -> bytes:
+        """Give the board bytes from the host, and take what it has to say."""
+        self._link.to_board += request
+        while self._server.step():
+            pass
+        answer, self._link.to_host = self._link.to_host, b""
+        return answer
+
+    def run_for(self, duration_ms: int) -> None:
+        bench, step = self.bench, self.board.step
+        until_ms = bench.utc_ms + duration_ms
+        while bench.utc_ms < until_ms:
+            wait_ms = step()
+            bench.sleep_ms(max(min(wait_ms, until_ms - bench.utc_ms), 0))
+
+    def save_world(self, *, speed: float = 0, ahead_ms: int = 0) -> None:
+        """After a kill the clock resumes from here, so it must be saved at least as far as it will be run."""
+        self.saved.utc_ms = self.bench.utc_ms + ahead_ms
+        self.saved.saved_at_s = time.time()
+        self.saved.speed = speed
+        self.saved.physics = self.bench.world.snapshot()
+        self.saved.save(self._folder)
+
+    def cut_power(self) -> None:
+        self.board.schedules.close()
+        self._lock.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+        self.cut_power()
