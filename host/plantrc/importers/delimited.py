@@ -21,7 +21,8 @@ MAX_TITLE_ROWS = 200
 DELIMITERS = "\t;|,"
 
 _SEPARATOR_HINT = re.compile(r'"?sep=([^\w\s"]|\t)"?[,;\t ]*(?:\n|$)', re.IGNORECASE)
-_SPREADSHEET_ERROR = re.compile(r"#(?:N/A|[A-Z/0]+[!?]|#{3,}[,;\t|])", re.IGNORECASE)
+# Not comments: a spreadsheet's #N/A, #DIV/0! and ####, and a first column that is named #.
+_COMMENT = re.compile(r"""[ "]*(?:```|#(?!N/A|[A-Z/0]+[!?]|#{3,}[,;\t|]+[^,;\t|\n]|"?[,;]"?\w))""")
 _FOREIGN_FORMATS = {
     b"PK\x03\x04": "an Excel workbook or a zip archive; save the table as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel workbook; save the table as CSV",
@@ -108,9 +109,11 @@ def line_at(text: str, offset: int) -> int:
     return text.count("\n", 0, offset) + 1
 
 
-def is_comment(line: str) -> bool:
-    line = line.lstrip(' "')
-    return line.startswith(("#", "```")) and not _SPREADSHEET_ERROR.match(line)
+def count_comments(text: str, start: int) -> int:
+    """How many lines after offset `start` are comments."""
+    if text.find("#", start) < 0 and text.find("`", start) < 0:
+        return 0
+    return len(re.compile("\n" + _COMMENT.pattern).findall(text, start))
 
 
 def records(text: str, source: str, delimiter: str, start: int = 0) -> Iterator[Record]:
@@ -127,7 +130,7 @@ def records(text: str, source: str, delimiter: str, start: int = 0) -> Iterator[
             in_quotes = position > start
             position, next_line = end, next_line + 1
             # A quote in a comment must not open a cell.
-            yield "\n" if not in_quotes and is_comment(line) else line
+            yield "\n" if not in_quotes and _COMMENT.match(line) else line
         if position > start:
             raise csv.Error("a quote is never closed")
 
@@ -172,9 +175,11 @@ def find_layout(text: str, source: str, header_has: str | None = None) -> Layout
             body = [record for record in sample if record.line > header.line]
             found.append(((len(header.cells) > 1, _share_split_cleanly(body)), Layout(delimiter, header)))
     if found:
-        score, layout = max(found, key=lambda candidate: candidate[0])
-        if score[0] or not failure:
-            return layout if score[0] or hint else Layout(",", layout.header)
+        (several_columns, clean_share), layout = max(found, key=lambda candidate: candidate[0])
+        if several_columns:
+            return layout
+        if not failure and (clean_share == 1 or header_has):
+            return Layout(",", layout.header)
     if failure:
         raise failure
     wanted = f"a column named {header_has!r}" if header_has else "column names"

@@ -1,36 +1,56 @@
-"""DATA, whatever it holds, as a dataset."""
+"""DATA, whatever it holds, as a dataset. The content decides the format, not the file's name."""
 
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
 
 from plantrc.dataset.table import Dataset
-from plantrc.run.manifest import MANIFEST_NAME, SAMPLES_NAME, Column, Manifest
+from plantrc.errors import PlantrcError
+from plantrc.importers.assembly import assemble
+from plantrc.importers.csv_table import csv_table
+from plantrc.importers.frames import frame_table
+from plantrc.importers.parquet import is_parquet, list_parts, parquet_table
+from plantrc.importers.raw_table import DateOrder, DecimalMark, ReadOptions
+from plantrc.importers.run_folder import load_run
+from plantrc.run.manifest import MANIFEST_NAME
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def load_dataset(
     path: Path | str,
     *,
     time_column: str | None = None,
-    date_order: Literal["dmy", "mdy"] | None = None,
-    decimal: Literal[".", ","] | None = None,
+    date_order: DateOrder | None = None,
+    decimal: DecimalMark | None = None,
     encoding: str = "utf-8-sig",
 ) -> Dataset:
-    import pandas as pd
+    """Read a run folder, a Parquet file or folder, or a CSV or TSV file.
 
+    The options settle what a table leaves open; a run folder needs none and ignores them.
+    """
     path = Path(path)
-    run = Manifest.load(path) if (path / MANIFEST_NAME).is_file() else None
-    if path.is_dir() or path.read_bytes()[:4] == b"PAR1":
-        frame = pd.read_parquet(path / SAMPLES_NAME if run else path)
-    else:
-        frame = pd.read_csv(path, decimal=decimal or ".", encoding=encoding)
-    name = time_column or ("time" if "time" in frame else frame.columns[0])
-    time = pd.to_datetime(frame.pop(name), dayfirst=date_order == "dmy", utc=True)
-    return Dataset(
-        source=str(path),
-        time_us=time.dt.as_unit("us").astype("int64").to_numpy(),
-        columns=run.columns if run else {name: Column() for name in frame.select_dtypes(["number", "bool"])},
-        scan=lambda names: iter([[frame[name].to_numpy(float) for name in names]]),
-        utc_offset_s=run.utc_offset_s if run else None,
-        simulated=bool(run and run.simulated),
-        schedule_sha256=run.schedule_sha256 if run else None,
-    )
+    options = ReadOptions(time_column, date_order, decimal)
+    try:
+        if (path / MANIFEST_NAME).is_file():
+            return load_run(path)
+        if path.is_dir() and not list_parts(path):
+            raise PlantrcError(f"{path} is a folder with neither a run's {MANIFEST_NAME} nor Parquet files")
+        table = parquet_table(path) if path.is_dir() or is_parquet(path) else csv_table(path, encoding)
+    except OSError as error:
+        raise PlantrcError(f"cannot read {error.filename or path}: {error.strerror}") from error
+    return assemble(table, options)
+
+
+def dataset_from_frame(
+    frame: "pd.DataFrame | pa.Table",
+    *,
+    time_column: str | None = None,
+    date_order: DateOrder | None = None,
+    decimal: DecimalMark | None = None,
+    source: str = "the frame",
+) -> Dataset:
+    """A table in memory, with its time in a column or in the index. Messages call it `source`."""
+    return assemble(frame_table(frame, source), ReadOptions(time_column, date_order, decimal))

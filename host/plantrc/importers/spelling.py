@@ -6,9 +6,12 @@ _MISSING_WORDS = ("", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "-nan", "nat",
 _MISSING_MARKS = ("-", "--", "---", "–", "—", ".")
 MISSING = frozenset(_MISSING_WORDS + _MISSING_MARKS)  # lower case
 
+BOOLEANS = {"true": "1", "false": "0"}
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+
 GROUPING_SPACES = " '\u2019\u00a0\u2009\u202f"
 WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 DATE = (
     r"(?:\d{4}[-/.] ?\d{1,2}[-/.] ?\d{1,2}\.?|\d{1,2}[-/.] ?\d{1,2}[-/.] ?(?:\d{4}|\d\d)"
@@ -47,6 +50,12 @@ def is_missing(cell: str) -> bool:
 
 def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
+
+
+def mostly_numbers(cells: list[str]) -> bool:
+    """Whether half of the cells are numbers, or half of the distinct ones: a dead sensor repeats one word."""
+    numbers = {cell for cell in set(cells) if is_number(cell) or cell.lower() in BOOLEANS}
+    return 2 * len(numbers) >= len(set(cells)) or 2 * sum(cell in numbers for cell in cells) >= len(cells)
 
 
 def has_date(cell: str) -> bool:

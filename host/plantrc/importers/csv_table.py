@@ -1,0 +1,156 @@
+"""A CSV or TSV file as a raw table of text. Arrow splits the rows; irregular files are first rewritten."""
+
+import csv
+import io
+from functools import reduce
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from plantrc.dataset.table import IntArray
+from plantrc.errors import PlantrcError
+from plantrc.importers.arrays import is_valid
+from plantrc.importers.delimited import (
+    MAX_LINE_CHARS,
+    Layout,
+    Record,
+    count_comments,
+    find_layout,
+    fit_to_width,
+    line_at,
+    read_text,
+    records,
+)
+from plantrc.importers.raw_table import RawTable, batches_in_memory, count_of
+from plantrc.importers.spelling import MISSING, is_date_or_clock, is_missing, is_number
+
+MAX_CSV_BYTES = 2_000_000_000
+MAX_UNIT_ROWS = 3
+
+_NULLS = sorted({spelling for word in MISSING for spelling in (word, word.upper())} | {"NaN", "None"})
+
+
+def csv_table(path: Path, encoding: str) -> RawTable:
+    source = str(path)
+    text = read_text(path, encoding, MAX_CSV_BYTES)
+    layout = find_layout(text, source)
+    text, notices = _drop_cut_line(text, source, layout)
+    body = records(text, source, layout.delimiter, layout.header.end)
+    unit_rows: list[Record] = []
+    for first in islice(body, MAX_UNIT_ROWS + 1):
+        if not _holds_units(first):
+            break
+        unit_rows.append(first)
+    else:
+        if len(unit_rows) <= MAX_UNIT_ROWS:
+            raise PlantrcError(f"{source} has no rows of data under its header on line {layout.header.line}")
+        first, unit_rows = unit_rows[0], []
+
+    if n_comments := count_comments(text, layout.header.start):
+        notices.append(f"left out {count_of(n_comments, 'comment line')} below the header")
+    regular = None if n_comments else _read_regular(text, layout, first)
+    table, lines = regular or _read_irregular(text, source, layout, first, notices)
+    units = [unit.strip("[]()") for unit in unit_rows[0].cells] if unit_rows else []
+    return RawTable(
+        source=source,
+        schema=table.schema,
+        batches=batches_in_memory(table),
+        row_label=lambda row: f"line {lines[row]}",
+        units={position: unit for position, unit in enumerate(units) if not is_missing(unit)},
+        usual_decimal="." if layout.delimiter == "," else None,
+        notices=tuple(notices),
+    )
+
+
+def _holds_units(record: Record) -> bool:
+    """A unit may be 1, but no other number."""
+    cells = [cell for cell in record.cells if cell]
+    values = [cell for cell in cells if is_number(cell) or is_date_or_clock(cell)]
+    return set(values) <= {"1"} and not is_number(cells[0])
+
+
+def _drop_cut_line(text: str, source: str, layout: Layout) -> tuple[str, list[str]]:
+    """Without a last line that stops short, as when a file is copied while a logger writes it."""
+    start = text.rfind("\n") + 1
+    last = text[start:]
+    if start < layout.header.end or not last.strip(layout.delimiter + " \t`"):
+        return text, []
+    line = line_at(text, start)
+    if last.count('"') % 2:
+        cut = text.count('"', layout.header.end) % 2 == 1
+    else:
+        record = next(records(text, source, layout.delimiter, start), None)
+        cut = record is not None and len(record.cells) < len(layout.header.cells)
+    if cut:
+        return text[:start], [f"left out line {line}, the last, because it is cut short"]
+    return text, [f"line {line}, the last, has no line end; check that its final value is whole"]
+
+
+def _read_regular(text: str, layout: Layout, first: Record) -> tuple[pa.Table, IntArray] | None:
+    """The table and its line numbers, if every line is one row as wide as the first."""
+    names = layout.header.cells
+    if len(first.cells) < len(names):
+        return None
+    data = text[first.start :].encode()
+    try:
+        table = _split(data, names + [""] * (len(first.cells) - len(names)), layout.delimiter)
+    except pa.ArrowInvalid:
+        return None
+    one_row_per_line = table.num_rows == data.count(b"\n") + (not data.endswith(b"\n"))
+    if not one_row_per_line or any(extra.null_count < len(extra) for extra in table.columns[len(names) :]):
+        return None
+    # Empty rows have come through as nulls in every column.
+    lines = np.arange(first.line, first.line + table.num_rows)
+    if all(column.null_count for column in table.columns):
+        filled = reduce(np.logical_or, map(is_valid, table.columns))
+        table, lines = table.filter(filled), lines[filled]
+    return table.select(range(len(names))), lines
+
+
+def _read_irregular(
+    text: str, source: str, layout: Layout, first: Record, notices: list[str]
+) -> tuple[pa.Table, IntArray]:
+    names = layout.header.cells
+    n_named = max(position for position, name in enumerate(names) if name) + 1
+    rewritten = io.StringIO()
+    writer = csv.writer(rewritten, lineterminator="\n")
+    lines, short_lines = [], []
+    for record in records(text, source, layout.delimiter, first.start):
+        cells = fit_to_width(record, len(names), source)
+        if text.find("\n", record.start, record.end - 1) >= 0:
+            cells = [_one_line(cell, record, layout, source) for cell in cells]
+        if len(record.cells) < n_named:
+            short_lines.append(record.line)
+        writer.writerow(cells)
+        lines.append(record.line)
+    if short_lines:
+        notices.append(
+            f"took the last cells as missing in {count_of(len(short_lines), 'row')} shorter than the "
+            f"header, first at line {short_lines[0]}"
+        )
+    return _split(rewritten.getvalue().encode(), names, ","), np.array(lines)
+
+
+def _one_line(cell: str, record: Record, layout: Layout, source: str) -> str:
+    """A note may run over several lines, but two stray quotes must not turn the rows between into one."""
+    if "\n" in cell and cell.count(layout.delimiter) >= max(len(layout.header.cells) - 1, 1):
+        raise PlantrcError(f"{source}, line {record.line}: a quote there swallows the next rows; remove it")
+    return cell.replace("\n", " ")
+
+
+def _split(data: bytes, names: list[str], delimiter: str) -> pa.Table:
+    """Every column stays text, so that a fault in one does not stop the others from being used."""
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(column_names=names, block_size=8 * MAX_LINE_CHARS),
+        pyarrow.csv.ParseOptions(delimiter=delimiter, ignore_empty_lines=False),
+        pyarrow.csv.ConvertOptions(
+            column_types=dict.fromkeys(names, pa.string()),
+            null_values=_NULLS,
+            strings_can_be_null=True,
+            check_utf8=False,
+        ),
+    )

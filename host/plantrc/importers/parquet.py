@@ -1,0 +1,105 @@
+"""A Parquet file, or a folder of parts, as a raw table that is streamed from disk on each scan."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from plantrc.errors import PlantrcError
+from plantrc.importers.raw_table import BATCH_ROWS, RawTable
+from plantrc.run.manifest import SIMULATED_KEY
+
+_MAGIC = b"PAR1"
+# Without a buffer, Arrow holds a whole row group, which is a whole file as pandas writes it.
+_BUFFER_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class _Part:
+    """A file as it was at load. A recorder may since have replaced it by a longer version of itself."""
+
+    path: Path
+    n_rows: int
+    stamp: tuple[int, int]
+    may_grow: bool
+
+
+def is_parquet(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_MAGIC)) == _MAGIC
+
+
+def parquet_table(path: Path, categories: Sequence[str] = ()) -> RawTable:
+    """The text columns in `categories` come as dictionary arrays, which spares a string for each row."""
+    paths = list_parts(path) if path.is_dir() else [path]
+    parts: list[_Part] = []
+    schema, simulated = None, False
+    for part_path in paths:
+        with _open(part_path, categories) as file:
+            part_schema = file.schema_arrow
+            if schema is None:
+                schema = part_schema
+            elif not part_schema.equals(schema):
+                raise PlantrcError(f"{part_path} does not have the same columns and types as {paths[0]}")
+            simulated |= (part_schema.metadata or {}).get(SIMULATED_KEY) == b"true"
+            parts.append(
+                _Part(part_path.absolute(), file.metadata.num_rows, _stamp(part_path), path.is_dir())
+            )
+    if schema is None or not any(part.n_rows for part in parts):
+        raise PlantrcError(f"{path} has no rows")
+    names = schema.names
+
+    def batches(positions: Sequence[int]) -> Iterator[list[pa.Array]]:
+        wanted = [names[position] for position in positions]
+        # Parquet selects by name, so a repeated name brings all its columns.
+        copies = [names[:position].count(names[position]) for position in positions]
+        for part in parts:
+            for batch in _read_part(part, wanted, categories):
+                find = batch.schema.get_all_field_indices
+                yield [batch.column(find(name)[copy]) for name, copy in zip(wanted, copies, strict=True)]
+
+    return RawTable(str(path), schema, batches, simulated=simulated)
+
+
+def list_parts(folder: Path) -> list[Path]:
+    # Names that start with a dot or an underscore are scratch files, as for every Parquet reader.
+    paths = sorted(path for path in folder.iterdir() if path.name[0] not in "._")
+    return [path for path in paths if path.suffix.lower() == ".parquet" or is_parquet(path)]
+
+
+def _read_part(part: _Part, names: list[str], categories: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    if not (remaining := part.n_rows):
+        return
+    with _open(part.path, categories) as file:
+        grew = part.may_grow and file.metadata.num_rows >= part.n_rows
+        if not grew and _stamp(part.path) != part.stamp:
+            raise PlantrcError(f"{part.path} changed while it was being read; try again")
+        for batch in file.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys(names))):
+            yield batch.slice(0, remaining)
+            if (remaining := remaining - len(batch)) <= 0:
+                return
+    raise PlantrcError(f"{part.path} is damaged: it has fewer rows than it says")
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+@contextmanager
+def _open(path: Path, categories: Sequence[str]) -> Iterator[pq.ParquetFile]:
+    try:
+        # One handle for footer and data, so that both come from the same version of the file.
+        with pa.OSFile(str(path)) as handle:
+            yield pq.ParquetFile(
+                handle, buffer_size=_BUFFER_BYTES, pre_buffer=False, read_dictionary=categories
+            )
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise PlantrcError(
+            f"cannot read {path} as Parquet; it may be cut short or damaged: {error}"
+        ) from error

@@ -1,0 +1,100 @@
+"""What each format hands over: Arrow columns, with times and numbers not yet interpreted."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+import pyarrow as pa
+
+from plantrc.errors import PlantrcError
+from plantrc.importers.arrays import is_text
+from plantrc.importers.spelling import is_missing
+
+BATCH_ROWS = 65_536
+SAMPLE_CELLS = 100
+
+DateOrder = Literal["dmy", "mdy"]
+DecimalMark = Literal[".", ","]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user says where a table cannot."""
+
+    time_column: str | None = None
+    date_order: DateOrder | None = None
+    decimal: DecimalMark | None = None
+
+    def __post_init__(self) -> None:
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise PlantrcError(f"--date-order is dmy or mdy, not {self.date_order!r}")
+        if self.decimal not in (None, ".", ","):
+            raise PlantrcError(f"--decimal is '.' or ',', not {self.decimal!r}")
+
+
+@dataclass(frozen=True)
+class RawTable:
+    """Columns are known by position, since names may be empty or repeated.
+
+    `batches(positions)` yields all rows in order, as one array per position.
+    `usual_decimal` settles a number such as 1.234 where the format favours one reading.
+    """
+
+    source: str
+    schema: pa.Schema
+    batches: Callable[[Sequence[int]], Iterator[list[pa.Array]]]
+    row_label: Callable[[int], str] = lambda row: f"row {row + 1}"
+    units: Mapping[int, str] = field(default_factory=dict)
+    usual_decimal: DecimalMark | None = "."
+    simulated: bool = False
+    notices: tuple[str, ...] = ()
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The column names; empty where a column has none, as with an unnamed pandas index."""
+        return ["" if name.startswith("__index_level_") else name for name in self.schema.names]
+
+    @cached_property
+    def text_samples(self) -> dict[int, list[str]]:
+        """For each text column, some of its filled cells from top to bottom."""
+        positions = [i for i, kind in enumerate(self.schema.types) if is_text(kind)]
+        return {i: _sample(self.column(i)) for i in positions}
+
+    def column(self, position: int) -> pa.ChunkedArray:
+        kind = self.schema.field(position).type
+        values = pa.chunked_array([batch[0] for batch in self.batches([position])], kind)
+        if is_text(kind) and kind not in (pa.string(), pa.large_string()):
+            return values.cast(pa.large_string())
+        return values
+
+    def describe(self, position: int) -> str:
+        return f"column {self.names[position]!r}" if self.names[position] else f"column {position + 1}"
+
+    def locate(self, position: int, row: int) -> str:
+        return f"{self.source}, {self.row_label(int(row))}, {self.describe(position)}"
+
+    def cell_error(self, position: int, row: int, problem: str) -> PlantrcError:
+        value = str(self.column(position)[int(row)]).strip()
+        return PlantrcError(f"{self.locate(position, row)}: {value[:60]!r} {problem}")
+
+
+def listing(names: Sequence[str], limit: int = 12) -> str:
+    shown = ", ".join(repr(name[:60]) for name in names[:limit]) or "none"
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit} more"
+
+
+def count_of(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def batches_in_memory(table: pa.Table) -> Callable[[Sequence[int]], Iterator[list[pa.Array]]]:
+    return lambda positions: (batch.columns for batch in table.select(list(positions)).to_batches(BATCH_ROWS))
+
+
+def _sample(values: pa.ChunkedArray) -> list[str]:
+    if values.null_count:
+        values = values.drop_null()
+    step = max(1, len(values) // SAMPLE_CELLS)
+    cells = (values[row].as_py().strip().strip('"') for row in range(0, len(values), step))
+    return [cell for cell in cells if not is_missing(cell)]

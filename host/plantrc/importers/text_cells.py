@@ -1,0 +1,55 @@
+"""Operations on whole columns of text, for which Python would be too slow.
+
+`pyarrow.compute` takes 40 ms to import, so it is loaded only once a table turns out to need it.
+"""
+
+import re
+from importlib import import_module
+from types import ModuleType
+
+import numpy as np
+import pyarrow as pa
+
+from plantrc.dataset.table import IntArray
+from plantrc.importers.arrays import BoolArray, is_valid, to_floats, to_integers
+from plantrc.importers.spelling import GROUPING_SPACES, MISSING
+
+_MISSING_PATTERN = "|".join(map(re.escape, sorted(MISSING)))
+
+
+def tidy(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """In lower case, without padding or quotes, and null where a cell says that it is missing."""
+    text = _compute().utf8_lower(_compute().utf8_trim(text, GROUPING_SPACES + '"\t\r\n'))
+    return blank_out(text, _MISSING_PATTERN)
+
+
+def blank_out(text: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
+    """Null where a whole cell matches."""
+    return _compute().if_else(
+        _compute().match_substring_regex(text, f"^(?:{pattern})$"), pa.nulls(1, text.type)[0], text
+    )
+
+
+def matches(text: pa.ChunkedArray, pattern: str) -> BoolArray:
+    """Where a whole cell matches. A null does not."""
+    return np.equal(to_floats(_compute().match_substring_regex(text, f"^(?:{pattern})$")), 1)
+
+
+def replace(text: pa.ChunkedArray, pattern: str, replacement: str) -> pa.ChunkedArray:
+    return _compute().replace_substring_regex(text, pattern, replacement)
+
+
+def split(text: pa.ChunkedArray, pattern: str) -> tuple[BoolArray, list[pa.ChunkedArray]]:
+    """Where a whole cell matches, and the text of each named group, which is null where empty."""
+    groups = _compute().extract_regex(text, f"^(?:{pattern})$")
+    return is_valid(groups), [blank_out(group, "") for group in groups.flatten()]
+
+
+def distinct(text: pa.ChunkedArray) -> tuple[list[str], IntArray]:
+    """The distinct cells in order of appearance, and each row's index among them (0 for null)."""
+    cells = text.unique().drop_null()
+    return cells.to_pylist(), to_integers(_compute().index_in(text, value_set=cells))
+
+
+def _compute() -> ModuleType:
+    return import_module("pyarrow.compute")

@@ -1,0 +1,168 @@
+"""Which columns of a table hold its time."""
+
+from dataclasses import replace
+from enum import IntEnum
+
+import numpy as np
+import pyarrow as pa
+
+from plantrc.errors import PlantrcError
+from plantrc.importers.arrays import is_numeric, to_floats
+from plantrc.importers.dates import parse_times
+from plantrc.importers.numbers import NumberReader
+from plantrc.importers.raw_table import RawTable, ReadOptions, listing
+from plantrc.importers.spelling import has_clock, has_date, mentions_time, mostly_numbers, names_time, words
+from plantrc.importers.times import DAY_US, SECOND_US, Times, numeric_times, typed_times
+
+
+class Kind(IntEnum):
+    """What a column holds, from least to most fit to be the time."""
+
+    OTHER = 0
+    TEXT = 1
+    NUMBER = 2
+    CLOCK = 3
+    DATE = 4
+    STAMP = 5
+
+
+def find_times(table: RawTable, options: ReadOptions) -> tuple[Times, list[int]]:
+    """The time of each row, and the positions of the one or two columns that it came from."""
+    kinds = [_kind(table, position) for position in range(len(table.names))]
+    position = _named(table, options.time_column) if options.time_column else _likeliest(table, kinds)
+    times = _read(table, position, kinds[position], options)
+    known_us = times.us if times.valid.all() else times.us[times.valid]
+    if not len(known_us):
+        raise PlantrcError(f"{table.source}: {table.describe(position)} holds no times; try --time-column")
+
+    if times.dated and not (known_us[:1] % DAY_US).any() and not (known_us % DAY_US).any():
+        if (clock := _partner(table, kinds, position, Kind.CLOCK)) is not None:
+            return _join(times, _read(table, clock, Kind.CLOCK, options)), [position, clock]
+        if 2 * len(np.unique(known_us)) <= len(known_us) and not options.time_column:
+            raise PlantrcError(
+                f"{table.source}: {table.describe(position)} repeats dates that have no time of day. Add a "
+                "column of times written like 14:30, or choose the time with --time-column"
+            )
+    if kinds[position] is Kind.CLOCK and (day := _partner(table, kinds, position, Kind.DATE)) is not None:
+        dates = _read(table, day, kinds[day], options)
+        if dates.dated:
+            return _join(dates, times), [day, position]
+    if not times.dated:
+        _refuse_restarts(table, position, kinds[position], times)
+        notice = f"{table.describe(position)} has no dates, so days and the time of day are only relative"
+        times = replace(times, notices=(*times.notices, notice))
+    return times, [position]
+
+
+def _kind(table: RawTable, position: int) -> Kind:
+    if (sample := table.text_samples.get(position)) is not None:
+        dates = [cell for cell in sample if has_date(cell)]
+        if 2 * len(dates) > len(sample):
+            return Kind.STAMP if any(map(has_clock, dates)) else Kind.DATE
+        if 2 * sum(map(has_clock, sample)) > len(sample):
+            return Kind.CLOCK
+        return Kind.NUMBER if mostly_numbers(sample) else Kind.TEXT
+    field = table.schema.field(position)
+    # A pandas Period is stored as a count of its own steps.
+    if b"ARROW:extension:name" in (field.metadata or {}):
+        return Kind.OTHER
+    for test, kind in (
+        (pa.types.is_timestamp, Kind.STAMP),
+        (pa.types.is_date, Kind.DATE),
+        (pa.types.is_time, Kind.CLOCK),
+        (pa.types.is_duration, Kind.CLOCK),
+        (is_numeric, Kind.NUMBER),
+    ):
+        if test(field.type):
+            return kind
+    return Kind.OTHER
+
+
+def _named(table: RawTable, name: str) -> int:
+    for fold in (str, str.casefold):
+        found = [position for position, each in enumerate(table.names) if fold(each) == fold(name)]
+        if len(found) > 1:
+            raise PlantrcError(f"{table.source} has {len(found)} columns named {name!r}; rename all but one")
+        if found:
+            return found[0]
+    raise PlantrcError(f"--time-column: {table.source} has no {name!r}; it has {listing(table.names)}")
+
+
+def _likeliest(table: RawTable, kinds: list[Kind]) -> int:
+    ranks = {}
+    for position, (name, kind) in enumerate(zip(table.names, kinds, strict=True)):
+        if kind >= Kind.CLOCK or names_time(name):
+            # No name at all is what a pandas index has.
+            ranks[position] = (
+                names_time(name) or not name,
+                kind,
+                mentions_time(name),
+                name.lower() == "time",
+            )
+    if not ranks:
+        raise PlantrcError(
+            f"{table.source}: no time found among {listing(table.names)}; name it with --time-column"
+        )
+    top = max(ranks.values())
+    best = [position for position, rank in ranks.items() if rank == top]
+    if len(best) > 1:
+        raise PlantrcError(
+            f"{table.source}: any of {listing([table.names[position] for position in best])} could be the "
+            "time; choose one with --time-column"
+        )
+    return best[0]
+
+
+def _partner(table: RawTable, kinds: list[Kind], position: int, wanted: Kind) -> int | None:
+    """The column with the other half of a date and time."""
+    found = [i for i, kind in enumerate(kinds) if kind is wanted]
+    if wanted is Kind.DATE:
+        # Dates may also be digits, or timestamps at midnight.
+        found = [
+            i for i, name in enumerate(table.names) if words(name) == ["date"] and i != position
+        ] or found
+    found = [i for i in found if names_time(table.names[i])] or found
+    if len(found) > 1:
+        raise PlantrcError(
+            f"{table.source}: any of {listing([table.names[i] for i in found])} could go with "
+            f"{table.describe(position)}; name the right ones 'date' and 'time'"
+        )
+    return found[0] if found else None
+
+
+def _read(table: RawTable, position: int, kind: Kind, options: ReadOptions) -> Times:
+    if kind is Kind.OTHER:
+        raise PlantrcError(
+            f"{table.source}: {table.describe(position)} is not of a type that can be read as time; "
+            "store it as timestamps, or choose another with --time-column"
+        )
+    if position not in table.text_samples:
+        if kind is Kind.NUMBER:
+            return numeric_times(table, position, to_floats(table.column(position)))
+        return typed_times(table, position)
+    if kind is Kind.NUMBER:
+        return numeric_times(table, position, NumberReader(table, options.decimal).read(position))
+    return parse_times(table, position, options.date_order)
+
+
+def _join(dates: Times, clock: Times) -> Times:
+    """Spreadsheets fill a date column with midnights; any other time of day there is the clock's again."""
+    offset_us = (dates.utc_offset_s or 0) * SECOND_US
+    midnight_us = dates.us - (dates.us + offset_us) % DAY_US
+    offset_s = dates.utc_offset_s if clock.utc_offset_s is None else clock.utc_offset_s
+    return Times(midnight_us + clock.us, dates.valid & clock.valid, offset_s)
+
+
+def _refuse_restarts(table: RawTable, position: int, kind: Kind, times: Times) -> None:
+    """Sorting would shuffle together the days of a clock, or the runs of a counter that starts again."""
+    known_us = times.us[times.valid]
+    steps = np.diff(known_us)
+    if (
+        (steps < 0).any()
+        and (steps > 0).any()
+        and (kind is Kind.CLOCK or len(np.unique(known_us)) < len(known_us))
+    ):
+        row = np.flatnonzero(times.valid)[(steps < 0).argmax() + 1]
+        raise table.cell_error(
+            position, int(row), "steps back, and there is no date to place it; add a date column"
+        )
