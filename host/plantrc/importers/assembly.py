@@ -96,9 +96,8 @@ class Scanner:
 
     def _position(self, name: str) -> int:
         if name not in self._positions:
-            raise PlantrcError(
-                f"{self._table.source} has no numeric column {name!r}; it has {listing(list(self._positions))}"
-            )
+            known = listing(list(self._positions))
+            raise PlantrcError(f"{self._table.source} has no numeric column {name!r}; it has {known}")
         if (count := self._name_counts[name]) > 1:
             raise PlantrcError(f"{self._table.source} has {count} columns named {name!r}; rename all but one")
         return self._positions[name]

@@ -19,7 +19,7 @@ from plantrc.importers.delimited import (
     Record,
     count_comments,
     find_layout,
-    fit_to_width,
+    fit_to_header,
     line_at,
     read_text,
     records,
@@ -37,22 +37,17 @@ def csv_table(path: Path, encoding: str) -> RawTable:
     source = str(path)
     text = read_text(path, encoding, MAX_CSV_BYTES)
     layout = find_layout(text, source)
+    if layout.n_named < 2:
+        raise PlantrcError(
+            f"{source}, line {layout.header.line}: found only the column {layout.header.cells[0][:60]!r}. A "
+            "table needs a header row, with its names separated by commas, semicolons or tabs"
+        )
     text, notices = _drop_cut_line(text, source, layout)
-    body = records(text, source, layout.delimiter, layout.header.end)
-    unit_rows: list[Record] = []
-    for first in islice(body, MAX_UNIT_ROWS + 1):
-        if not _holds_units(first):
-            break
-        unit_rows.append(first)
-    else:
-        if len(unit_rows) <= MAX_UNIT_ROWS:
-            raise PlantrcError(f"{source} has no rows of data under its header on line {layout.header.line}")
-        first, unit_rows = unit_rows[0], []
-
+    unit_rows, first = _start_of_data(text, source, layout)
     if n_comments := count_comments(text, layout.header.start):
         notices.append(f"left out {count_of(n_comments, 'comment line')} below the header")
     regular = None if n_comments else _read_regular(text, layout, first)
-    table, lines = regular or _read_irregular(text, source, layout, first, notices)
+    table, lines = regular or _read_irregular(text, source, layout, unit_rows, first, notices)
     units = [unit.strip("[]()") for unit in unit_rows[0].cells] if unit_rows else []
     return RawTable(
         source=source,
@@ -63,6 +58,17 @@ def csv_table(path: Path, encoding: str) -> RawTable:
         usual_decimal="." if layout.delimiter == "," else None,
         notices=tuple(notices),
     )
+
+
+def _start_of_data(text: str, source: str, layout: Layout) -> tuple[list[Record], Record]:
+    """The rows of units under the header, and the first row of data."""
+    rows = list(islice(records(text, source, layout.delimiter, layout.header.end), MAX_UNIT_ROWS + 1))
+    for n_unit_rows, record in enumerate(rows):
+        if not _holds_units(record):
+            return rows[:n_unit_rows], record
+    if len(rows) > MAX_UNIT_ROWS:
+        return [], rows[0]
+    raise PlantrcError(f"{source} has no rows of data under its header on line {layout.header.line}")
 
 
 def _holds_units(record: Record) -> bool:
@@ -83,7 +89,7 @@ def _drop_cut_line(text: str, source: str, layout: Layout) -> tuple[str, list[st
         cut = text.count('"', layout.header.end) % 2 == 1
     else:
         record = next(records(text, source, layout.delimiter, start), None)
-        cut = record is not None and len(record.cells) < len(layout.header.cells)
+        cut = record is not None and len(record.cells) < layout.n_named
     if cut:
         return text[:start], [f"left out line {line}, the last, because it is cut short"]
     return text, [f"line {line}, the last, has no line end; check that its final value is whole"]
@@ -92,7 +98,8 @@ def _drop_cut_line(text: str, source: str, layout: Layout) -> tuple[str, list[st
 def _read_regular(text: str, layout: Layout, first: Record) -> tuple[pa.Table, IntArray] | None:
     """The table and its line numbers, if every line is one row as wide as the first."""
     names = layout.header.cells
-    if len(first.cells) < len(names):
+    header_line = text[layout.header.start : layout.header.end]
+    if len(first.cells) < len(names) or text.find(header_line, first.start) >= 0:
         return None
     data = text[first.start :].encode()
     try:
@@ -111,34 +118,28 @@ def _read_regular(text: str, layout: Layout, first: Record) -> tuple[pa.Table, I
 
 
 def _read_irregular(
-    text: str, source: str, layout: Layout, first: Record, notices: list[str]
+    text: str, source: str, layout: Layout, unit_rows: list[Record], first: Record, notices: list[str]
 ) -> tuple[pa.Table, IntArray]:
-    names = layout.header.cells
-    n_named = max(position for position, name in enumerate(names) if name) + 1
+    """As `_read_regular`, for any rows, at the speed of Python's csv module. Adds to `notices`."""
+    # Files that were joined end to end repeat these.
+    headings = [record.cells for record in (layout.header, *unit_rows)]
     rewritten = io.StringIO()
     writer = csv.writer(rewritten, lineterminator="\n")
     lines, short_lines = [], []
     for record in records(text, source, layout.delimiter, first.start):
-        cells = fit_to_width(record, len(names), source)
-        if text.find("\n", record.start, record.end - 1) >= 0:
-            cells = [_one_line(cell, record, layout, source) for cell in cells]
-        if len(record.cells) < n_named:
-            short_lines.append(record.line)
-        writer.writerow(cells)
+        if record.cells in headings and record != first:
+            continue
+        cells = fit_to_header(record, layout, source)
+        writer.writerow(cells if record.n_lines == 1 else [cell.replace("\n", " ") for cell in cells])
         lines.append(record.line)
+        if len(record.cells) < layout.n_named:
+            short_lines.append(record.line)
     if short_lines:
         notices.append(
             f"took the last cells as missing in {count_of(len(short_lines), 'row')} shorter than the "
             f"header, first at line {short_lines[0]}"
         )
-    return _split(rewritten.getvalue().encode(), names, ","), np.array(lines)
-
-
-def _one_line(cell: str, record: Record, layout: Layout, source: str) -> str:
-    """A note may run over several lines, but two stray quotes must not turn the rows between into one."""
-    if "\n" in cell and cell.count(layout.delimiter) >= max(len(layout.header.cells) - 1, 1):
-        raise PlantrcError(f"{source}, line {record.line}: a quote there swallows the next rows; remove it")
-    return cell.replace("\n", " ")
+    return _split(rewritten.getvalue().encode(), layout.header.cells, ","), np.array(lines)
 
 
 def _split(data: bytes, names: list[str], delimiter: str) -> pa.Table:

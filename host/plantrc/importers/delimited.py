@@ -8,6 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -32,9 +33,10 @@ _FOREIGN_FORMATS = {
 
 @dataclass(frozen=True)
 class Record:
-    """One row. It starts on `line`, counted from 1; `start` and `end` are offsets into the text."""
+    """One row. It spans `n_lines` from `line` (the first is 1), and the text from `start` to `end`."""
 
     line: int
+    n_lines: int
     start: int
     end: int
     cells: list[str]
@@ -44,6 +46,11 @@ class Record:
 class Layout:
     delimiter: str
     header: Record
+
+    @cached_property
+    def n_named(self) -> int:
+        """The columns up to the last one that has a name."""
+        return max(position for position, name in enumerate(self.header.cells) if name) + 1
 
 
 @dataclass(frozen=True)
@@ -63,11 +70,10 @@ def read_rows(
     source = str(path)
     text = read_text(Path(path), encoding, max_bytes)
     layout = find_layout(text, source, header_has)
-    width = len(layout.header.cells)
-    body = islice(records(text, source, layout.delimiter, layout.header.start), 1, None)
+    body = records(text, source, layout.delimiter, layout.header.end)
     return TextTable(
         header=layout.header.cells,
-        rows=[(record.line, fit_to_width(record, width, source)) for record in body],
+        rows=[(record.line, fit_to_header(record, layout, source)) for record in body],
         preamble=text[: layout.header.start].split("\n")[:-1],
         delimiter=layout.delimiter,
     )
@@ -139,14 +145,20 @@ def records(text: str, source: str, delimiter: str, start: int = 0) -> Iterator[
         for cells in csv.reader(lines(), delimiter=delimiter, skipinitialspace=True):
             cells = [cell.strip() for cell in cells]
             if any(cells):
-                yield Record(first_line, start, position, cells)
+                yield Record(first_line, next_line - first_line, start, position, cells)
             start, first_line = position, next_line
     except csv.Error as error:
         raise PlantrcError(f"{source}, line {first_line}: {error}; check the quotes there") from error
 
 
-def fit_to_width(record: Record, width: int, source: str) -> list[str]:
-    """The record's cells, padded or trimmed to `width` where that loses nothing."""
+def fit_to_header(record: Record, layout: Layout, source: str) -> list[str]:
+    """The record's cells, padded or trimmed to the header's width where that loses nothing."""
+    width = len(layout.header.cells)
+    # A note may run over several lines, but two stray quotes must not turn the rows between into one.
+    if record.n_lines > 1 and any(
+        cell.count(layout.delimiter) >= layout.n_named - 1 for cell in record.cells
+    ):
+        raise PlantrcError(f"{source}, line {record.line}: a quote there swallows the next rows; remove it")
     if any(record.cells[width:]):
         extra = next(cell for cell in record.cells[width:] if cell)
         raise PlantrcError(
