@@ -99,7 +99,9 @@ class Split:
         }
 
 
-def split_rows(data: Dataset, rule: SplitRule, inputs: Sequence[str] = (), state: Sequence[str] = ()) -> Split:
+def split_rows(
+    data: Dataset, rule: SplitRule, inputs: Sequence[str] = (), state: Sequence[str] = ()
+) -> Split:
     """Apply `rule`. The inputs and the state only help to find the column that tells night from day."""
     labels = _read_labels(data, rule)
     kept = labels != DROPPED

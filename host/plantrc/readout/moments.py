@@ -1,0 +1,137 @@
+"""Counts, sums and cross-products: all that ridge regression needs to know about a set of rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plantrc.dataset.table import FloatArray, IntArray
+
+
+@dataclass(frozen=True)
+class Moments:
+    """The moments of one set of rows or, with leading axes, of a batch of sets.
+
+    Sums and products are taken about `origin`, which is the set's mean as nearly as a float can hold it.
+    So a clip that reads 200 ± 0.1 loses no digits, and what the origin lacks is still in the sums.
+    Counts and sums are kept for each bin of the time of day.
+    """
+
+    origin: FloatArray  # (..., n_columns)
+    bin_counts: FloatArray  # (..., n_bins)
+    bin_sums: FloatArray  # (..., n_bins, n_columns)
+    products: FloatArray  # (..., n_columns, n_columns)
+    minimum: FloatArray  # (..., n_columns)
+    maximum: FloatArray  # (..., n_columns)
+
+    @classmethod
+    def of_rows(
+        cls, columns: Sequence[FloatArray], run_starts: IntArray, run_bins: IntArray, n_bins: int
+    ) -> "Moments":
+        """`columns` each have shape (n_rows,); the rows from `run_starts[i]` on fall in `run_bins[i]`."""
+        values = np.array(columns)
+        minimum, maximum, origin = values.min(axis=1), values.max(axis=1), values.mean(axis=1)
+        values -= origin[:, None]
+        bin_counts = np.bincount(run_bins, np.diff(run_starts, append=values.shape[1]), n_bins)
+        bin_sums = np.zeros((n_bins, len(values)))
+        np.add.at(bin_sums, run_bins, np.add.reduceat(values, run_starts, axis=1).T)
+        return cls(origin, bin_counts.astype(np.float64), bin_sums, values @ values.T, minimum, maximum)
+
+    @classmethod
+    def stack(cls, sets: Sequence["Moments"]) -> "Moments":
+        return cls(*map(np.array, zip(*(moments._arrays for moments in sets), strict=True)))
+
+    @property
+    def _arrays(self) -> tuple[FloatArray, ...]:
+        return self.origin, self.bin_counts, self.bin_sums, self.products, self.minimum, self.maximum
+
+    def __len__(self) -> int:
+        return len(self.origin)
+
+    def __getitem__(self, sets: Any) -> "Moments":
+        return Moments(*(array[sets] for array in self._arrays))
+
+    @property
+    def count(self) -> FloatArray:
+        """Shape (...)."""
+        return np.asarray(self.bin_counts.sum(axis=-1))
+
+    @property
+    def offset(self) -> FloatArray:
+        """The mean less the origin, shape (..., n_columns)."""
+        return np.asarray(self.bin_sums.sum(axis=-2) / np.maximum(self.count, 1)[..., None])
+
+    @property
+    def bin_offsets(self) -> FloatArray:
+        """Each bin's mean less the origin, (..., n_bins, n_columns); an empty bin has the overall mean."""
+        counts = self.bin_counts[..., None]
+        return np.where(counts > 0, self.bin_sums / np.maximum(counts, 1), self.offset[..., None, :])
+
+    @property
+    def variance(self) -> FloatArray:
+        """The population variance, shape (..., n_columns)."""
+        mean_squares = np.diagonal(self.products, axis1=-2, axis2=-1) / np.maximum(self.count, 1)[..., None]
+        return np.where(self.maximum > self.minimum, np.maximum(mean_squares - self.offset**2, 0), 0)
+
+    def columns(self, indices: Sequence[int]) -> "Moments":
+        kept = np.array(indices, dtype=np.intp)
+        return Moments(
+            self.origin[..., kept],
+            self.bin_counts,
+            self.bin_sums[..., kept],
+            self.products[..., kept[:, None], kept],
+            self.minimum[..., kept],
+            self.maximum[..., kept],
+        )
+
+    def without_clock(self) -> "Moments":
+        """The same rows in a single bin."""
+        sums = self.bin_sums.sum(axis=-2, keepdims=True)
+        return Moments(self.origin, self.count[..., None], sums, self.products, self.minimum, self.maximum)
+
+    def products_about(self, centres: FloatArray) -> FloatArray:
+        """Cross-products once each row has lost its bin's centre, which is given relative to the origin.
+
+        `centres` has shape (..., n_bins, n_columns) and the result (..., n_columns, n_columns).
+        """
+        half = (self.bin_sums - 0.5 * self.bin_counts[..., None] * centres).mT @ centres
+        return np.asarray(self.products - half - half.mT)
+
+    def total(self) -> "Moments":
+        """The union of the sets along the first axis: Chan's pairwise formula, for any number of sets."""
+        counts = self.count[..., None]
+        origin = (counts * self.origin).sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
+        shifts = (origin - self.origin)[..., None, :]
+        return Moments(
+            origin,
+            self.bin_counts.sum(axis=0),
+            (self.bin_sums - self.bin_counts[..., None] * shifts).sum(axis=0),
+            self.without_clock().products_about(shifts).sum(axis=0),
+            self.minimum.min(axis=0, initial=np.inf),
+            self.maximum.max(axis=0, initial=-np.inf),
+        )
+
+    def merged(self, other: "Moments") -> "Moments":
+        return Moments.stack([self, other]).total()
+
+    def pooled(self, keys: NDArray[np.integer[Any]]) -> "Moments":
+        """One set for each distinct key, in rising order; `keys` has shape (n_sets,) and is not empty."""
+        order = np.argsort(keys, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
+        if len(groups) == len(self):
+            return self[order]
+        return Moments.stack([self[group].total() for group in groups])
+
+    def all_but_each(self) -> "Moments":
+        """For each set along the first axis, the union of the others.
+
+        These are built from the sets before and after it. Subtracting it from the total would leave its
+        rounding errors behind, and after one gross glitch those can be larger than the signal.
+        """
+        before, after = [self[:0].total()], [self[:0].total()]
+        for index in range(len(self) - 1):
+            before.append(before[-1].merged(self[index]))
+            after.append(after[-1].merged(self[-1 - index]))
+        return Moments.stack(before).merged(Moments.stack(after[::-1]))

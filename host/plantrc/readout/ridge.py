@@ -1,0 +1,113 @@
+"""Ridge regression on moments, for batches of training sets, penalties and targets at once.
+
+The first `n_features` columns of the moments are the features and the rest are the targets. Each bin of the
+moments has an intercept of its own: one bin gives ordinary ridge, and many put the clock into the model.
+The objective is that of scikit-learn's StandardScaler and Ridge:
+
+    sum((target - intercept - standardised_features @ w) ** 2) + alpha * sum(w ** 2)
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from plantrc.dataset.table import FloatArray, IntArray
+from plantrc.readout.model import Readout
+from plantrc.readout.moments import Moments
+
+# Half decades, up to where even millions of rows give weights near zero.
+ALPHAS = np.array([float(f"{10 ** (half / 2):.3g}") for half in range(-8, 19)])
+ALPHA_WITHOUT_FOLDS = 1.0
+_MOST_FOLDS = 10
+# A direction with less variance than this, among features of variance 1, is rounding error.
+_NULL_VARIANCE = 1e-13
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`weights`, in the columns' own units, has shape (..., n_alphas, n_features, n_targets)."""
+
+    train: Moments
+    weights: FloatArray
+
+    def squared_errors(self, test: Moments) -> FloatArray:
+        """The sum over the test rows, shape (..., n_alphas, n_targets)."""
+        n_features = self.weights.shape[-2]
+        products = test.products_about(self._centres(test))[..., None, :, :]
+        gram, cross = products[..., :n_features, :n_features], products[..., :n_features, n_features:]
+        squares = np.diagonal(products, axis1=-2, axis2=-1)[..., n_features:]
+        return np.asarray(np.maximum(squares + (self.weights * (gram @ self.weights - 2 * cross)).sum(-2), 0))
+
+    def course_errors(self, test: Moments) -> FloatArray:
+        """The part of `squared_errors` that lies between bins: how badly the day's course is followed."""
+        n_features = self.weights.shape[-2]
+        deviations = (test.bin_offsets - self._centres(test))[..., None, :, :]
+        errors = deviations[..., n_features:] - deviations[..., :n_features] @ self.weights
+        counts = test.bin_counts[..., None, :, None]
+        errors -= (counts * errors).sum(axis=-2, keepdims=True) / counts.sum(axis=-2, keepdims=True)
+        return np.asarray((counts * errors**2).sum(axis=-2))
+
+    def readout(self, target: int, alpha: float) -> Readout:
+        """One target's readout, from a fit of one training set, without the clock, at one penalty."""
+        n_features = self.weights.shape[-2]
+        train, weights = self.train, self.weights[0, :, target]
+        at_origin = train.offset[n_features + target] - weights @ train.offset[:n_features]
+        return Readout(
+            alpha=alpha,
+            intercept=float(train.origin[n_features + target] + at_origin),
+            weights=tuple(weights.tolist()),
+            state_mean=tuple(train.origin[:n_features].tolist()),
+            state_min=tuple(train.minimum[:n_features].tolist()),
+            state_max=tuple(train.maximum[:n_features].tolist()),
+        )
+
+    def _centres(self, test: Moments) -> FloatArray:
+        """The training mean of each bin, relative to the origin of `test`."""
+        return (self.train.origin - test.origin)[..., None, :] + self.train.bin_offsets
+
+
+def fit(train: Moments, n_features: int, alphas: FloatArray) -> Fit:
+    """`alphas` broadcasts to (..., n_alphas, n_targets). A singular system gets its smallest solution."""
+    scale = _scale(train)[..., :n_features, None]
+    products = train.products_about(train.bin_offsets)[..., :n_features, :] / scale
+    eigenvalues, vectors = np.linalg.eigh(products[..., :n_features] / scale.mT)
+    is_null = eigenvalues <= _NULL_VARIANCE * n_features * train.count[..., None]
+    eigenvalues = np.where(is_null, np.inf, eigenvalues)
+    projected = (vectors.mT @ products[..., n_features:])[..., None, :, :]
+    shrunk = projected / (eigenvalues[..., None, :, None] + alphas[..., :, None, :])
+    return Fit(train, (vectors / scale)[..., None, :, :] @ shrunk)
+
+
+def _scale(train: Moments) -> FloatArray:
+    """The standard deviation; 1 for a column that is constant by StandardScaler's criterion."""
+    variance = train.variance
+    rounding = train.count[..., None] * np.finfo(np.float64).eps * train.origin
+    return np.sqrt(np.where(variance > rounding**2, variance, 1))
+
+
+def group_into_folds(n_blocks: int) -> IntArray:
+    """A fold for each block. Many blocks share folds with their neighbours, which bounds the work."""
+    return np.arange(n_blocks) * min(n_blocks, _MOST_FOLDS) // n_blocks
+
+
+def choose_alphas(folds: Moments, n_features: int, always: Moments | None = None) -> FloatArray:
+    """The penalties, shape (..., n_targets), that do best when each fold in turn is left out.
+
+    `folds` has the folds on its first axis. The rows of `always` train in every turn.
+    """
+    train = folds.all_but_each()
+    if always is not None:
+        train = train.merged(Moments.stack([always] * len(folds)))
+    errors = fit(train, n_features, ALPHAS[:, None]).squared_errors(folds).sum(axis=0)
+    return np.asarray(ALPHAS[errors.argmin(axis=-2)])
+
+
+def fit_without_each(blocks: Moments, n_features: int, alpha: float | None = None) -> Fit:
+    """For each of at least 3 blocks, a fit to the others, whose penalty is also chosen without it."""
+    alphas = np.full((len(blocks), 1), alpha or 0.0)
+    if alpha is None and n_features:
+        fold_of_block = group_into_folds(len(blocks))
+        folds = blocks.pooled(fold_of_block)
+        other_folds = np.array([np.delete(np.arange(len(folds)), fold) for fold in range(len(folds))])
+        alphas = choose_alphas(folds[other_folds.T], n_features)[fold_of_block]
+    return fit(blocks.all_but_each(), n_features, alphas[:, None, :])

@@ -1,0 +1,97 @@
+"""`plantrc eval` as a function."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from plantrc.dataset.selection import Selection, select_columns
+from plantrc.dataset.table import Dataset
+from plantrc.errors import PlantrcError
+from plantrc.importers.loading import load_dataset
+from plantrc.readout.splits import SplitRule, split_rows
+from plantrc.study.results import Evaluation
+from plantrc.study.scoring import Scored, score_record
+from plantrc.study.verdicts import judge
+
+Data = Dataset | Path | str
+
+
+def as_dataset(data: Data) -> Dataset:
+    return data if isinstance(data, Dataset) else load_dataset(data)
+
+
+def evaluate(
+    data: Data,
+    *,
+    state: Sequence[str] = (),
+    inputs: Sequence[str] = (),
+    targets: Sequence[str] = (),
+    tasks: Sequence[str] = (),
+    control: Data | None = None,
+    split: str = "days",
+    exclude: Sequence[str] = (),
+    alpha: float | None = None,
+) -> Evaluation:
+    """Score a linear readout of the state on held-out rows, beside the baselines, with verdicts.
+
+    Columns are given by name or glob, and default to their roles in a run. `tasks` holds "targets",
+    "inputs" or both. `split` is "days", "last:SHARE" or "column:NAME". Rows where an `exclude` column
+    is true are left out. Without `alpha`, each target's penalty is chosen on the training rows.
+    """
+    if alpha is not None and not 0 <= alpha < math.inf:
+        raise PlantrcError(f"--alpha must be a number from 0 up, not {alpha}")
+    data = as_dataset(data)
+    rule = SplitRule.parse(data, split, exclude)
+    columns = select_columns(data, state, inputs, targets, tasks, reserved=rule.columns)
+    plant = _score(data, columns, rule, alpha)
+    if control is None:
+        return judge(plant, None)
+
+    control = as_dataset(control)
+    control_columns = _control_columns(control, columns, state)
+    evaluation = judge(
+        plant, _score(control, control_columns, SplitRule.parse(control, split, exclude), alpha)
+    )
+    return replace(evaluation, notices=(*evaluation.notices, *_control_notices(evaluation)))
+
+
+def _score(data: Dataset, columns: Selection, rule: SplitRule, alpha: float | None) -> Scored:
+    scored = score_record(data, columns, split_rows(data, rule, columns.inputs, columns.state), alpha)
+    scores = scored.evaluation.scores
+    if all(score.nmse is None for score in scores):
+        lines = [f"{score.task}: {score.reason}" for score in scores] + list(scored.evaluation.notices)
+        raise PlantrcError(f"nothing in {data.source} can be scored.\n  " + "\n  ".join(lines))
+    return scored
+
+
+def _control_columns(control: Dataset, plant: Selection, state: Sequence[str]) -> Selection:
+    """The plant's tasks and inputs as far as the control has them, with the control's own state."""
+    inputs, targets, tasks = (
+        tuple(name for name in names if name in control.columns)
+        for names in (plant.inputs, plant.targets, plant.tasks)
+    )
+    if not tasks:
+        raise PlantrcError(
+            f"the control {control.source} has none of the columns to score ({', '.join(plant.tasks)}); "
+            "it needs its own readings of them"
+        )
+    if lacking := [name for name in plant.state if name not in control.columns]:
+        if not state and not any(column.role == "state" for column in control.columns.values()):
+            raise PlantrcError(f"the control {control.source} lacks the state column {lacking[0]}")
+        own_state = select_columns(control, state, inputs, tasks).state
+        return Selection(own_state, inputs, targets, tasks)
+    return Selection(plant.state, inputs, targets, tasks)
+
+
+def _control_notices(evaluation: Evaluation) -> list[str]:
+    control = evaluation.control_evaluation
+    assert control is not None
+    notices = [f"Control: {notice}" for notice in control.notices]
+    if lacking := [name for name in evaluation.columns.names if name not in control.data.columns]:
+        notices.append(f"The control has no {', '.join(lacking)}.")
+    if evaluation.same_schedule is False:
+        notices.append("The control ran another schedule, so it differs by more than the plant.")
+    if control.data.simulated != evaluation.data.simulated:
+        notices.append(f"Only the {'control' if control.data.simulated else 'plant'} is simulated.")
+    return notices

@@ -1,0 +1,176 @@
+"""Errors on rows that a fit has not seen: under a split, and with each day held out in turn."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from plantrc.dataset.table import FloatArray, IntArray
+from plantrc.readout import ridge
+from plantrc.readout.moments import Moments
+from plantrc.readout.splits import FIRST_FOLD, TEST, TRAIN
+from plantrc.readout.tally import Tally
+from plantrc.study.statistics import log_ratio_variance, t_critical
+
+_FEWEST_TRAINING_ROWS = 2
+_FEWEST_BLOCKS = 3
+# A scrap of a day trains like any other, but is too noisy to count as an observation.
+_SMALLEST_SHARE_OF_A_DAY = 0.25
+# Errors below this share of the target's variance are rounding, and a ratio of two of them means nothing.
+_NEGLIGIBLE_NMSE = 1e-9
+_WIDEST_LOG_INTERVAL = 20.0
+
+
+@dataclass(frozen=True)
+class DailyErrors:
+    """Sums of squares for each held-out block: of the errors, and of the targets about their mean.
+
+    Both have shape (n_blocks, n_targets), and `counts` has shape (n_blocks,).
+    """
+
+    errors: FloatArray
+    spreads: FloatArray
+    counts: FloatArray
+
+    @classmethod
+    def of(cls, fit: ridge.Fit, blocks: Moments) -> "DailyErrors":
+        errors = fit.squared_errors(blocks)[:, 0]
+        whole = blocks.total()
+        squares = blocks.variance + (blocks.origin - whole.origin + blocks.offset - whole.offset) ** 2
+        return cls(errors, (blocks.count[:, None] * squares)[:, -errors.shape[1] :], blocks.count)
+
+    @property
+    def n_observations(self) -> int:
+        return int(np.count_nonzero(_is_observation(self.counts)))
+
+    @property
+    def effective_blocks(self) -> float:
+        """The number of equal blocks that would be worth as much."""
+        return float(self.counts.sum() ** 2 / (self.counts**2).sum())
+
+    def log_nmse_variance(self, target: int) -> float:
+        if self.n_observations < 2:
+            return 0.0
+        observed = _is_observation(self.counts)
+        return log_ratio_variance(self.errors[observed, target], self.spreads[observed, target])
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A fit to the training rows of a split, and its errors on the test rows. Arrays are (n_targets,)."""
+
+    fit: ridge.Fit
+    alphas: FloatArray
+    had_folds: bool
+    test: DailyErrors
+    test_variance: FloatArray
+
+    def nmse(self, target: int) -> float | None:
+        """None where the target does not vary in the test rows."""
+        spread = float(self.test.counts.sum() * self.test_variance[target])
+        nmse = float(self.test.errors[:, target].sum()) / spread if spread else math.nan
+        return nmse if math.isfinite(nmse) else None
+
+
+@dataclass(frozen=True)
+class Gain:
+    """For each held-out day, log(error without the state / error with it). Arrays are (n_days,).
+
+    `overall` is on the rows. `course` is on the means of the clock's bins less the day's mean error, so
+    neither a lamp that switches inside a bin nor a drift that two signals happen to share can raise it.
+    """
+
+    overall: FloatArray
+    course: FloatArray
+
+
+def run_trial(
+    tally: Tally,
+    labels: IntArray,
+    features: Sequence[str],
+    targets: Sequence[str],
+    alpha: float | None,
+) -> Trial | None:
+    """Fit and test with the cells labelled by `labels`, (n_cells,). With no features, fit the clock.
+
+    None where there are no rows to test or too few to train.
+    """
+    cells = tally.columns([*features, *targets])
+    if features:
+        cells = cells.without_clock()
+    trains, tests = labels >= TRAIN, labels == TEST
+    train = cells[trains].total()
+    if train.count < _FEWEST_TRAINING_ROWS or not tests.any():
+        return None
+    alphas = np.full(len(targets), ridge.ALPHA_WITHOUT_FOLDS if alpha is None else alpha)
+    chosen = None
+    if alpha is None and features:
+        chosen = _choose_alphas(cells[trains], labels[trains], tally.block[trains], len(features))
+    alphas = alphas if chosen is None else chosen
+    fit = ridge.fit(train, len(features), alphas[None, :])
+    test_blocks = cells[tests].pooled(tally.block[tests])
+    test_variance = test_blocks.total().variance[len(features) :]
+    return Trial(fit, alphas, chosen is not None, DailyErrors.of(fit, test_blocks), test_variance)
+
+
+def _choose_alphas(cells: Moments, labels: IntArray, block: IntArray, n_features: int) -> FloatArray | None:
+    in_fold = labels >= FIRST_FOLD
+    if in_fold.any() and labels.min() < labels.max():
+        return ridge.choose_alphas(
+            cells[in_fold].pooled(labels[in_fold]), n_features, cells[~in_fold].total()
+        )
+    rank = np.cumsum(np.bincount(block) > 0)[block] - 1
+    if not rank.any():
+        return None
+    return ridge.choose_alphas(cells.pooled(ridge.group_into_folds(rank.max() + 1)[rank]), n_features)
+
+
+def core_blocks(tally: Tally, names: Sequence[str]) -> Moments | None:
+    """The moments of each block without its guards; None where there are too few to hold one out."""
+    if np.count_nonzero(np.bincount(tally.block[tally.in_core])) < _FEWEST_BLOCKS:
+        return None
+    return tally.columns(names)[tally.in_core].pooled(tally.block[tally.in_core])
+
+
+def hold_out_each(blocks: Moments, n_features: int, alpha: float | None) -> DailyErrors:
+    """The errors of the plain readout on each block, when it is fitted to all the others."""
+    blocks = blocks.without_clock()
+    return DailyErrors.of(ridge.fit_without_each(blocks, n_features, alpha), blocks)
+
+
+def interval(
+    nmse: float, test: DailyErrors, every_block: DailyErrors, target: int
+) -> tuple[float, float] | None:
+    """A 95 % interval around `nmse`, which was measured on the blocks of `test`.
+
+    The test blocks are too few to show how much a score varies, so that comes from `every_block`,
+    unless they vary more themselves.
+    """
+    if every_block.n_observations < _FEWEST_BLOCKS:
+        return None
+    scaled = every_block.log_nmse_variance(target) * every_block.effective_blocks / test.effective_blocks
+    error = math.sqrt(max(scaled, test.log_nmse_variance(target)))
+    factor = math.exp(min(t_critical(every_block.n_observations - 1) * error, _WIDEST_LOG_INTERVAL))
+    return (nmse / factor, nmse * factor) if math.isfinite(nmse * factor) else None
+
+
+def gains(days: Moments, n_state: int, n_inputs: int) -> list[Gain]:
+    """What the state adds to the clock and inputs for each target. Columns: state, inputs, targets."""
+    n_features = n_state + n_inputs
+    without_state = days.columns(range(n_state, days.origin.shape[-1]))
+    floor = _NEGLIGIBLE_NMSE * days.count[:, None] * days.total().variance[n_features:]
+    observed = _is_observation(days.count)
+
+    def log_errors(blocks: Moments, n_features: int) -> FloatArray:
+        fit = ridge.fit_without_each(blocks, n_features)
+        errors = np.array([fit.squared_errors(blocks), fit.course_errors(blocks)])[:, :, 0]
+        return np.log(errors + floor + np.finfo(np.float64).tiny)[:, observed]
+
+    overall, course = log_errors(without_state, n_inputs) - log_errors(days, n_features)
+    return [Gain(*pair) for pair in zip(overall.T, course.T, strict=True)]
+
+
+def _is_observation(counts: FloatArray) -> NDArray[np.bool_]:
+    return np.asarray(counts >= _SMALLEST_SHARE_OF_A_DAY * np.sort(counts)[len(counts) // 2])

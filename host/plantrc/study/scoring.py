@@ -1,0 +1,191 @@
+"""The scores of one record, before any verdict and without its control."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from plantrc.dataset.selection import Selection
+from plantrc.dataset.table import Dataset, IntArray
+from plantrc.errors import PlantrcError
+from plantrc.readout.ridge import ALPHA_WITHOUT_FOLDS
+from plantrc.readout.splits import DROPPED, TEST, TRAIN, Split
+from plantrc.readout.tally import Need, Tally, tally_rows
+from plantrc.study import holdout
+from plantrc.study.holdout import Gain
+from plantrc.study.results import Baselines, Evaluation, Score
+
+# A channel with fewer readings than this share of the others' would take nearly every row with it.
+_DEAD_SHARE = 0.1
+_NOTABLE_SHARE_MISSING = 0.01
+
+
+@dataclass(frozen=True)
+class Scored:
+    """`gains` has the tasks that could be held out day by day."""
+
+    evaluation: Evaluation
+    gains: dict[str, Gain]
+
+
+def score_record(data: Dataset, columns: Selection, split: Split, alpha: float | None) -> Scored:
+    notices = [*data.notices, *columns.notices]
+    n_kept = int(np.count_nonzero(split.labels))
+    tallies, n_readings = _tally(data, columns, split)
+    if dead := _dead_channels(data, columns, n_readings):
+        for name, role in dead.items():
+            notices.append(f"{name} is left out of the {role}: it has {n_readings[name]:,} readings only.")
+        columns = replace(
+            columns,
+            state=tuple(name for name in columns.state if name not in dead),
+            inputs=tuple(name for name in columns.inputs if name not in dead),
+        )
+        tallies, _ = _tally(data, columns, split)
+    notices += _describe_missing({name: n_kept - n_readings[name] for name in columns.names}, n_kept)
+
+    scores = {
+        task: Score(
+            task,
+            "target" if task in columns.targets else "input",
+            data.columns[task].unit,
+            reason="no row has a reading of it and of every state channel",
+        )
+        for task in columns.tasks
+    }
+    input_baselines: dict[str, float | None] = {}
+    gains: dict[str, Gain] = {}
+    # A gross enough glitch overflows; the score that it spoils is then reported as missing.
+    with np.errstate(over="ignore", invalid="ignore"):
+        for tally in tallies:
+            group = _Group(tally, split, columns, alpha)
+            scores |= group.score([scores[task] for task in group.tasks(())], notices)
+            input_baselines |= group.input_baselines()
+            gains |= group.gains()
+    for task, nmse in input_baselines.items():
+        scores[task] = replace(scores[task], baselines=replace(scores[task].baselines, inputs=nmse))
+    return Scored(Evaluation(data, columns, split, tuple(scores.values()), tuple(notices)), gains)
+
+
+def inputs_for(task: str, columns: Selection) -> tuple[str, ...]:
+    """The inputs that the state has to beat: none where the task is itself an input."""
+    return () if task in columns.inputs else columns.inputs
+
+
+def _need(task: str, columns: Selection, inputs: Sequence[str]) -> Need:
+    return frozenset((task, *columns.state, *inputs))
+
+
+def _tally(data: Dataset, columns: Selection, split: Split) -> tuple[list[Tally], dict[str, int]]:
+    needs = [
+        _need(task, columns, inputs) for task in columns.tasks for inputs in ((), inputs_for(task, columns))
+    ]
+    names = [name for name in columns.names if any(name in need for need in needs)]
+    tallies, n_readings = tally_rows(data, split, names, needs)
+    return tallies, dict.fromkeys(columns.names, int(np.count_nonzero(split.labels))) | n_readings
+
+
+def _dead_channels(data: Dataset, columns: Selection, n_readings: dict[str, int]) -> dict[str, str]:
+    """Each dead channel, with the list that it leaves."""
+    fullest_state = max(n_readings[name] for name in columns.state)
+    if not fullest_state:
+        raise PlantrcError(f"the state ({', '.join(columns.state)}) has no readings in {data.source}")
+    # Inputs that are logged as rarely as the targets cost no rows.
+    usable = min(fullest_state, max(n_readings[task] for task in columns.tasks))
+    dead = {name: "state" for name in columns.state if n_readings[name] < _DEAD_SHARE * fullest_state}
+    return dead | {name: "inputs" for name in columns.inputs if n_readings[name] < _DEAD_SHARE * usable}
+
+
+def _describe_missing(n_missing: dict[str, int], n_rows: int) -> list[str]:
+    worst_first = sorted((name for name in n_missing if n_missing[name]), key=lambda name: -n_missing[name])
+    if not worst_first:
+        return []
+    named = [name for name in worst_first if n_missing[name] >= _NOTABLE_SHARE_MISSING * n_rows]
+    named = named[:5] or worst_first[:1]
+    counts = ", ".join(f"{name} {n_missing[name]:,}" for name in named)
+    others = len(worst_first) - len(named)
+    rest = f", and no more in {others} other column{'s' * (others > 1)}" if others else ""
+    return [
+        f"Readings missing in {n_rows:,} rows: {counts}{rest}. A task uses the rows that are complete for it."
+    ]
+
+
+@dataclass(frozen=True)
+class _Group:
+    """The work on tasks that share their rows, and so are solved together."""
+
+    tally: Tally
+    split: Split
+    columns: Selection
+    alpha: float | None
+
+    @property
+    def labels(self) -> IntArray:
+        if self.split.rule.alternates:
+            return np.where(self.tally.in_core, self.tally.label, DROPPED)
+        return self.tally.label
+
+    def tasks(self, inputs: Sequence[str]) -> list[str]:
+        """The tasks for which this tally has the rows with the state and `inputs` present."""
+        needs = self.tally.needs
+        return [
+            task
+            for task in self.columns.tasks
+            if task not in inputs and _need(task, self.columns, inputs) in needs
+        ]
+
+    def score(self, blanks: list[Score], notices: list[str]) -> dict[str, Score]:
+        if not blanks:
+            return {}
+        tally, state, tasks = self.tally, self.columns.state, [blank.task for blank in blanks]
+        counts = tally.cells.count
+        n_train, n_test = int(counts[self.labels >= TRAIN].sum()), int(counts[self.labels == TEST].sum())
+        blanks = [replace(blank, rows_train=n_train, rows_test=n_test) for blank in blanks]
+        trial = holdout.run_trial(tally, self.labels, state, tasks, self.alpha)
+        clock = holdout.run_trial(tally, self.labels, (), tasks, None)
+        if trial is None or clock is None:
+            reason = (
+                f"too few complete rows: {n_train:,} to train and {n_test:,} to test; try another --split"
+            )
+            return {blank.task: replace(blank, reason=reason) for blank in blanks}
+        if self.alpha is None and not trial.had_folds:
+            notices.append(
+                f"alpha is {ALPHA_WITHOUT_FOLDS:g} for {', '.join(tasks)}: "
+                "there is no second training day to choose it by."
+            )
+        last = holdout.run_trial(
+            tally, np.where(tally.in_last_quarter, TEST, TRAIN), state, tasks, self.alpha
+        )
+        blocks = holdout.core_blocks(tally, [*state, *tasks])
+        every_block = holdout.hold_out_each(blocks, len(state), self.alpha) if blocks else None
+
+        scores = {}
+        for index, blank in enumerate(blanks):
+            if (nmse := trial.nmse(index)) is None:
+                cause = "its error overflows" if trial.test_variance[index] else "it is constant"
+                scores[blank.task] = replace(blank, reason=f"{cause} in the test rows, so it has no NMSE")
+                continue
+            scores[blank.task] = replace(
+                blank,
+                nmse=nmse,
+                ci=holdout.interval(nmse, trial.test, every_block, index) if every_block else None,
+                nmse_last=last.nmse(index) if last else None,
+                baselines=Baselines(clock=clock.nmse(index)),
+                readout=trial.fit.readout(index, float(trial.alphas[index])),
+                reason="",
+            )
+        return scores
+
+    def input_baselines(self) -> dict[str, float | None]:
+        inputs = self.columns.inputs
+        tasks = self.tasks(inputs) if inputs else []
+        trial = holdout.run_trial(self.tally, self.labels, inputs, tasks, self.alpha) if tasks else None
+        return {task: trial.nmse(index) for index, task in enumerate(tasks)} if trial else {}
+
+    def gains(self) -> dict[str, Gain]:
+        state = self.columns.state
+        found: dict[str, Gain] = {}
+        for inputs in {(), self.columns.inputs} if self.split.blocks.are_days else ():
+            tasks = [task for task in self.tasks(inputs) if inputs_for(task, self.columns) == inputs]
+            if tasks and (days := holdout.core_blocks(self.tally, [*state, *inputs, *tasks])):
+                found |= zip(tasks, holdout.gains(days, len(state), len(inputs)), strict=True)
+        return found

@@ -1,0 +1,95 @@
+"""Whether the state adds anything to the clock and the inputs, and whether it takes a plant to do so."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from plantrc.readout.blocks import FEWEST_DAYS
+from plantrc.study.holdout import Gain
+from plantrc.study.results import Evaluation, Score
+from plantrc.study.scoring import Scored, inputs_for
+from plantrc.study.statistics import SIGNIFICANCE, control_false_discoveries, p_mean_exceeds
+
+
+def judge(plant: Scored, control: Scored | None) -> Evaluation:
+    """The plant's evaluation with its verdicts, and with the control's scores beside its own."""
+    evaluation = replace(plant.evaluation, control_evaluation=judge(control, None) if control else None)
+    gains, control_gains = _testable(plant), _testable(control) if control else {}
+    p_beyond = {task: _p_beyond_clock(gain) for task, gain in gains.items()}
+    p_plant = {
+        task: max(p_beyond[task], p_mean_exceeds(gain.overall, control_gains[task].overall))
+        for task, gain in gains.items()
+        if task in control_gains
+    }
+    p_beyond = _adjusted(p_beyond)
+    p_plant = _adjusted(p_plant)
+    control_nmse = {score.task: score.nmse for score in control.evaluation.scores} if control else {}
+
+    scores = []
+    for score in evaluation.scores:
+        task = score.task
+        score = replace(score, baselines=replace(score.baselines, control=control_nmse.get(task)))
+        if task in gains:
+            score = _against_clock(score, evaluation, gains[task], p_beyond[task])
+            if score.verdict == "beyond clock":
+                score = _against_control(score, evaluation, control_gains.get(task), p_plant.get(task, 1))
+        elif score.nmse is not None:
+            score = replace(score, reason=f"too few days to tell: a verdict needs readings on {FEWEST_DAYS}")
+        scores.append(score)
+    return replace(evaluation, scores=tuple(scores))
+
+
+def _testable(record: Scored) -> dict[str, Gain]:
+    return {
+        task: gain
+        for task, gain in record.gains.items()
+        if record.evaluation.score(task).nmse is not None
+        and len(gain.overall) >= FEWEST_DAYS
+        and np.isfinite([gain.overall, gain.course]).all()
+    }
+
+
+def _p_beyond_clock(gain: Gain) -> float:
+    return max(p_mean_exceeds(gain.overall), p_mean_exceeds(gain.course))
+
+
+def _adjusted(p_values: dict[str, float]) -> dict[str, float]:
+    return dict(zip(p_values, control_false_discoveries(list(p_values.values())), strict=True))
+
+
+def _share_removed(gain: Gain) -> float:
+    return -math.expm1(min(-float(gain.overall.mean()), 100))
+
+
+def _against_clock(score: Score, evaluation: Evaluation, gain: Gain, p_value: float) -> Score:
+    rival = "the clock and inputs" if inputs_for(score.task, evaluation.columns) else "the clock"
+    share, n_days = _share_removed(gain), len(gain.overall)
+    score = replace(score, gain=share, p_value=p_value)
+    if share <= 0:
+        return replace(score, reason=f"the state does not lower the error of {rival} over {n_days} days")
+    finding = f"the state lowers the error of {rival} by {100 * share:.2g} % over {n_days} days"
+    if share >= 0.995:
+        finding = f"the state removes all the error of {rival} over {n_days} days"
+    if p_value < SIGNIFICANCE:
+        return replace(score, verdict="beyond clock", reason=finding)
+    if p_mean_exceeds(gain.overall) < SIGNIFICANCE <= p_mean_exceeds(gain.course):
+        return replace(score, reason=f"{finding}, but does not follow the course of a day reliably better")
+    return replace(score, reason=f"{finding}, which could be chance (p = {p_value:.2g})")
+
+
+def _against_control(
+    score: Score, evaluation: Evaluation, control_gain: Gain | None, p_value: float
+) -> Score:
+    if evaluation.control is None:
+        return score
+    control = "the control, on another schedule," if evaluation.same_schedule is False else "the control"
+    if control_gain is None:
+        return replace(score, reason=f"{score.reason}; {control} has too few days of it to compare")
+    share = _share_removed(control_gain)
+    finding = f"{score.reason}; {control} " + (
+        f"gains {min(100 * share, 99):.2g} %" if share > 0 else "gains nothing"
+    )
+    if p_value < SIGNIFICANCE:
+        return replace(score, verdict="plant", reason=finding)
+    return replace(score, reason=f"{finding}, which is not clearly less")
