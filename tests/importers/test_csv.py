@@ -130,6 +130,11 @@ def test_one_cell_anywhere_shows_the_decimal_mark(load_text):
     assert load_text(column_of(*["1,234"] * 501, "0,5")).read(["x"])[0, 0] == 1.234
 
 
+def test_one_mistyped_cell_does_not_turn_decimals_into_thousands(load_text):
+    with pytest.raises(PlantrcError, match=r"line 2.*'1\.234' may have decimals or thousands"):
+        load_text(column_of("1.234", "0,5", "1.235")).read(["x"])
+
+
 def test_mixed_decimal_marks(load_text):
     with pytest.raises(PlantrcError, match=r"line 4.*'2\.5' does not fit the decimal mark ','"):
         load_text(column_of("0,5", "1,5", "2.5")).read(["x"])

@@ -95,6 +95,7 @@ def test_day_and_month_order_is_not_guessed(load_text):
         (table(0, 2, 4).replace("\n", "\nmin;mV\n", 1), 120),
         (table(43200, 43201, 43202, header="time_s"), 1),
         (table("0:00:00", "13:00:00", "26:00:00"), 13 * 3600),
+        (table("99:30", "100:00", "100:30"), 1800),
     ],
 )
 def test_elapsed_time(load_text, text, step_s):
@@ -119,6 +120,8 @@ def test_a_time_name_decides_between_columns_and_the_option_overrules_it(load_te
         (table("2024-02-28", "2024-02-30"), {}, "line 3.*'2024-02-30' is not a date"),
         (table("2024-02-28 24:30"), {}, "hour that does not exist"),
         (table("2024-02-28 13:30 PM"), {}, "hour that does not exist"),
+        (table("2024/02/28 1"), {}, "is not a date or time"),
+        (table(";10:00", header="date;time"), {}, "no row has a time in column 'date' and column 'time'"),
         (table("2024-02-28 10:61"), {}, "is not a date or time"),
         (table("2024-02-28 10:00 CEST"), {}, "in place of a zone's name"),
         (table("2024-02-28 10:00", "2024-02-28 11:00Z"), {}, "line 3.*all times have an offset or none"),

@@ -18,6 +18,9 @@ from plantrc.run.manifest import Column
 def assemble(table: RawTable, options: ReadOptions) -> Dataset:
     """Find the time and the numeric columns of a table that does not describe itself."""
     times, time_positions = find_times(table, options)
+    if not times.valid.any():
+        described = " and ".join(map(table.describe, time_positions))
+        raise PlantrcError(f"{table.source}: no row has a time in {described}; try --time-column")
     numeric, other = [], []
     for position, (name, kind) in enumerate(zip(table.names, table.schema.types, strict=True)):
         sample = table.text_samples.get(position)

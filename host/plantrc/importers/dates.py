@@ -15,7 +15,7 @@ from plantrc.importers.times import DAY_US, SECOND_US, Times
 
 _STAMP = (
     rf"(?:{WEEKDAY}(?P<date>{DATE}|\d{{8}})(?:$|[t_, ]+))?"
-    r"(?:(?P<hour>\d{1,6}?)(?::?(?P<minute>[0-5]\d)(?::?(?P<second>[0-5]\d(?:[.,]\d+)?))?)?"
+    r"(?:(?P<hour>\d{1,6}:|\d\d??)(?:(?P<minute>[0-5]\d)(?::?(?P<second>[0-5]\d(?:[.,]\d+)?))?)?"
     r" *(?:(?P<half>[ap])\.? ?m\.?)? *(?P<zone>z|(?:utc|gmt)? ?[-+](?:[01]\d|\d)(?::?[0-5]\d)?|utc|gmt)?)?"
 )
 _ZONE = re.compile(r"([-+])(\d\d?):?(\d\d)?$")
@@ -45,13 +45,16 @@ def _parse_any(table: RawTable, position: int, text: pa.ChunkedArray, date_order
     dated, zoned, twelve_hour = is_valid(date_text), is_valid(zone_text), is_valid(half_text)
     hour, minute, second = (
         np.nan_to_num(to_floats(part.cast(pa.float64())))
-        for part in (hour_text, minute_text, replace(second_text, ",", "."))
+        for part in (replace(hour_text, ":", ""), minute_text, replace(second_text, ",", "."))
     )
     # Without a date the hours may count on past 24, as on a stopwatch. 24:00 ends a logger's day.
     last_hour = np.where(dated, np.where(minute + second > 0, 23, 24), np.inf)
+    bare_number = ~twelve_hour & (
+        (is_valid(hour_text) & ~is_valid(minute_text)) | ~(dated | matches(hour_text, ".*:"))
+    )
     first = int(valid.argmax())
     for wrong, problem in (
-        (~understood | ~(dated | twelve_hour | matches(text, ".*:.*")), f"is not a date or time; {_EXAMPLE}"),
+        (~understood | bare_number, f"is not a date or time; {_EXAMPLE}"),
         (hour > np.where(twelve_hour, 12, last_hour), "has an hour that does not exist"),
         (dated != dated[first], "differs from the first row: either all times have a date or none has"),
         (zoned != zoned[first], "differs from the first row: either all times have an offset or none has"),

@@ -1,15 +1,17 @@
 """Columns of text as numbers, with either decimal mark and never a guess between them."""
 
 import re
+from collections import Counter
+from contextlib import suppress
 from functools import cached_property
 
 import pyarrow as pa
 
 from plantrc.dataset.table import FloatArray
-from plantrc.importers.arrays import is_valid, to_floats
+from plantrc.importers.arrays import BoolArray, is_valid, to_floats
 from plantrc.importers.raw_table import DecimalMark, RawTable
 from plantrc.importers.spelling import BOOLEANS, GROUPING_SPACES
-from plantrc.importers.text_cells import matches, replace, tidy
+from plantrc.importers.text_cells import matches, replace, swap_point_and_comma, tidy, trim_spaces
 
 _OTHER_MARK: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
 
@@ -32,11 +34,11 @@ class NumberReader:
 
     def read(self, position: int) -> FloatArray:
         text = self._table.column(position)
-        if (self._decimal or self._table_mark) == ".":
-            try:
-                return to_floats(text.cast(pa.float64()))
-            except pa.ArrowInvalid:
-                pass  # Some cell needs a closer look.
+        if mark := self._decimal or self._table_mark:
+            # Plain numbers need none of the patterns below, which are slow.
+            with suppress(pa.ArrowInvalid):
+                plain = text if mark == "." else swap_point_and_comma(text)
+                return to_floats(trim_spaces(plain).cast(pa.float64()))
         text = tidy(text)
         fits = {mark: matches(text, pattern) for mark, pattern in _PATTERNS.items()}
         mark = self._decimal or _better_mark(int(fits["."].sum()), int(fits[","].sum())) or self._table_mark
@@ -49,26 +51,32 @@ class NumberReader:
             else:
                 problem = "is not a number; correct the cell, or empty it to mark it as missing"
             raise self._table.cell_error(position, row, problem)
-        if mark is None and (unsure := matches(text, ".*[.,].*")).any():
-            problem = (
-                "may have decimals or thousands; give --decimal . or --decimal , to name the decimal mark"
-            )
+        if not self._decimal and (unsure := self._unsure(text, mark, fits["."] & fits[","])).any():
+            problem = "may have decimals or thousands; name the decimal mark with --decimal . or --decimal ,"
             raise self._table.cell_error(position, int(unsure.argmax()), problem)
         return _convert(text, mark or ".")
 
+    def _unsure(self, text: pa.ChunkedArray, mark: DecimalMark | None, fits_both: BoolArray) -> BoolArray:
+        """Cells such as 1.234 that nothing settles. One mistyped 0,5 must not make thousands of them."""
+        if mark is None:
+            return matches(text, ".*[.,].*")
+        settled = mark == self._table_mark and self._evidence[mark] > 1
+        return fits_both & (False if settled else matches(text, f".*[{_OTHER_MARK[mark]}].*"))
+
+    @cached_property
+    def _evidence(self) -> Counter[DecimalMark]:
+        """For each mark, how many distinct sampled cells are numbers with that mark only."""
+        tests = {mark: re.compile(pattern, re.IGNORECASE).fullmatch for mark, pattern in _PATTERNS.items()}
+        cells = {cell for sample in self._table.text_samples.values() for cell in sample}
+        readings = ([mark for mark, fits in tests.items() if fits(cell)] for cell in cells)
+        return Counter(marks[0] for marks in readings if len(marks) == 1)
+
     @cached_property
     def _table_mark(self) -> DecimalMark | None:
-        """The mark that the sampled cells show, unless they show both."""
-        point, comma = (re.compile(_PATTERNS[mark], re.IGNORECASE | re.ASCII).fullmatch for mark in _PATTERNS)
-        cells = {cell for sample in self._table.text_samples.values() for cell in sample}
-        readings = {(bool(point(cell)), bool(comma(cell))) for cell in cells}
-        shows_point, shows_comma = (True, False) in readings, (False, True) in readings
-        if shows_point or shows_comma:
-            return _better_mark(shows_point, shows_comma)
-        # Even between commas, a quoted "1,234" may be either.
-        if any("," in cell and comma(cell) for cell in cells):
-            return None
-        return self._table.usual_decimal
+        """The one mark that the sampled cells show, or the format's own if they show none."""
+        if not self._evidence:
+            return self._table.usual_decimal
+        return next(iter(self._evidence)) if len(self._evidence) == 1 else None
 
 
 def _better_mark(fitting_point: int, fitting_comma: int) -> DecimalMark | None:

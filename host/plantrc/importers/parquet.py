@@ -9,8 +9,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from plantrc.errors import PlantrcError
+from plantrc.importers.delimited import MAX_COLUMNS
 from plantrc.importers.raw_table import BATCH_ROWS, RawTable
 from plantrc.run.manifest import SIMULATED_KEY
+
+MAX_ROWS = 200_000_000
 
 _MAGIC = b"PAR1"
 # Without a buffer, Arrow holds a whole row group, which is a whole file as pandas writes it.
@@ -52,6 +55,8 @@ def parquet_table(path: Path, categories: Sequence[str] = ()) -> RawTable:
             )
     if schema is None or not any(part.n_rows for part in parts):
         raise PlantrcError(f"{path} has no rows")
+    if sum(part.n_rows for part in parts) > MAX_ROWS or len(schema) > MAX_COLUMNS:
+        raise PlantrcError(f"{path} is past the limit of {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns")
     names = schema.names
 
     def batches(positions: Sequence[int]) -> Iterator[list[pa.Array]]:
@@ -80,6 +85,7 @@ def _read_part(part: _Part, names: list[str], categories: Sequence[str]) -> Iter
         if not grew and _stamp(part.path) != part.stamp:
             raise PlantrcError(f"{part.path} changed while it was being read; try again")
         for batch in file.iter_batches(BATCH_ROWS, columns=list(dict.fromkeys(names))):
+            batch.validate(full=True)  # Damage would otherwise surface later, as text that is not UTF-8.
             yield batch.slice(0, remaining)
             if (remaining := remaining - len(batch)) <= 0:
                 return

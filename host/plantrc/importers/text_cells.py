@@ -23,6 +23,21 @@ def tidy(text: pa.ChunkedArray) -> pa.ChunkedArray:
     return blank_out(text, _MISSING_PATTERN)
 
 
+def trim_spaces(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    return _compute().ascii_trim_whitespace(text)
+
+
+def swap_point_and_comma(text: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Every byte keeps its place, so only the buffer of characters has to be rewritten."""
+    swap = bytes.maketrans(b".,", b",.")
+    chunks = []
+    for chunk in text.chunks:
+        validity, offsets, characters = chunk.buffers()
+        buffers = [validity, offsets, pa.py_buffer(bytes(characters or b"").translate(swap))]
+        chunks.append(pa.Array.from_buffers(chunk.type, len(chunk), buffers, offset=chunk.offset))
+    return pa.chunked_array(chunks, text.type)
+
+
 def blank_out(text: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
     """Null where a whole cell matches."""
     return _compute().if_else(

@@ -33,7 +33,7 @@ def find_times(table: RawTable, options: ReadOptions) -> tuple[Times, list[int]]
     times = _read(table, position, kinds[position], options)
     known_us = times.us if times.valid.all() else times.us[times.valid]
     if not len(known_us):
-        raise PlantrcError(f"{table.source}: {table.describe(position)} holds no times; try --time-column")
+        return times, [position]
 
     if times.dated and not (known_us[:1] % DAY_US).any() and not (known_us % DAY_US).any():
         if (clock := _partner(table, kinds, position, Kind.CLOCK)) is not None:
