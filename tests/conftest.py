@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pytest
@@ -6,18 +5,13 @@ from click.testing import CliRunner
 from hypothesis import settings
 
 from plantrc.cli.main import main
+from support import Rigged, skip_unless_ci
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=100)
 settings.register_profile("campaign", deadline=None, database=None, max_examples=10_000)
 settings.load_profile("seeded")
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-
-
-def skip_unless_ci(reason):
-    if os.environ.get("CI") == "true":
-        pytest.fail(reason)
-    pytest.skip(reason)
 
 
 @pytest.fixture(scope="session")
@@ -29,7 +23,7 @@ def shared_data():
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch):
-    """Run `plantrc ARGS` in an empty folder. A traceback fails the test, and so does the wrong exit status."""
+    """Run `plantrc ARGS` in an empty folder. A traceback or the wrong exit status fails the test."""
     monkeypatch.chdir(tmp_path)
 
     def run(*args, fails=False):
@@ -38,3 +32,21 @@ def cli(tmp_path, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture
+def make_board(tmp_path):
+    made = []
+
+    def make(**options):
+        made.append(Rigged(tmp_path / f"flash-{len(made)}", **options))
+        return made[-1]
+
+    yield make
+    for board in made:
+        board.virtual.cut_power()
+
+
+@pytest.fixture
+def board(make_board):
+    return make_board()

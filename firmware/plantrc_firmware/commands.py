@@ -61,6 +61,7 @@ class Commands:
                 "channels": [channel["name"] for channel in rig["channels"]],
                 "outputs": [output["name"] for output in rig["outputs"]],
                 "field_types": self._board.hardware.field_types,
+                "outputs_crc": rig["outputs_crc"],
             }
         )
 

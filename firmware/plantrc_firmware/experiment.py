@@ -3,8 +3,8 @@
 Times here are the board's reckoning of UTC: what it was told at the start, plus what it has counted.
 """
 
-from plantrc_protocol.daylight import DAY_MS
 from plantrc_protocol.blocks import CLOCK_FROM_BATTERY, CLOCK_FROM_START, CLOCK_LOST
+from plantrc_protocol.daylight import DAY_MS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

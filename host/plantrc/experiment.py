@@ -21,7 +21,7 @@ def upload(
     replace: bool = False,
     notify: Notify = print,
 ) -> Status:
-    """Check a schedule against the board's own rig and store it there. See `start` for `replace`."""
+    """Check a schedule against the board's own rig and store it. See `start` for `replace`."""
     if not isinstance(schedule, Schedule):
         schedule = read_schedule(schedule)
     with connect(port) as board:
@@ -36,8 +36,8 @@ def upload(
 def start(port: str | None = None, *, replace: bool = False, notify: Notify = print) -> Status:
     """Start a new experiment on the stored schedule, joining it at the present time of day.
 
-    A running experiment is ended only with `replace`. Samples that the last experiment left on the board are
-    first saved to a folder in the working directory, which `notify` is told of.
+    A running experiment is ended only with `replace`. Samples that the last experiment left on the board
+    are first saved to a folder in the working directory, which `notify` is told of.
     """
     with connect(port) as board:
         schedule_sha256 = _stored_schedule_sha256(board)
@@ -47,7 +47,7 @@ def start(port: str | None = None, *, replace: bool = False, notify: Notify = pr
 
 
 def stop(port: str | None = None) -> Status:
-    """End the experiment, if one runs. The plant gets the holding programme, and samples stay on the board."""
+    """End the experiment, if one runs. The plant gets the holding programme; samples stay on the board."""
     with connect(port) as board:
         experiment = board.status().experiment
         if experiment and experiment.running:

@@ -58,7 +58,7 @@ class BoardClient:
         self.connection.request(messages.STOP, bytes.fromhex(experiment_id))
 
     def fetch(self, experiment_id: str, from_seq: int, stored_seq: int) -> tuple[int, list[Block]]:
-        """Samples from `from_seq` on, after MORE_WAITING, CAUGHT_UP or ENDED. Those below `stored_seq` are dropped."""
+        """MORE_WAITING, CAUGHT_UP or ENDED, and samples. The board forgets those below `stored_seq`."""
         row_bytes = struct.calcsize(row_format(self.description.field_types))
         answer = self.connection.request(messages.FETCH, bytes.fromhex(experiment_id), from_seq, stored_seq)
         try:

@@ -19,7 +19,7 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Status:
-    """`waiting` and `finished` are before and after the schedule: the board samples, with the holding programme."""
+    """`waiting` and `finished` lie before and after the schedule: the board samples, and holds."""
 
     board_id: str
     firmware: str

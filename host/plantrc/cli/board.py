@@ -82,7 +82,7 @@ def status(port: str | None, as_json: bool) -> None:
     if found.readings and not as_json:
         width = max(map(len, found.readings))
         for index, (name, reading) in enumerate(found.readings.items()):
-            click.echo(f"{'' if index else 'Readings':<12}{name:<{width}}  {_quantity(reading)}")
+            click.echo(f"{'' if index else 'Readings':<12}{name:<{width}}  {_quantity(reading, 4)}")
 
 
 def _show(status: "Status", as_json: bool, headline: str | None = None) -> None:
@@ -109,15 +109,15 @@ def _lines(status: "Status") -> Iterator[tuple[str, str]]:
     if status.elapsed_s is not None:
         yield "Started", f"{status.started_utc}, {_duration(status.elapsed_s)} of sampling"
         yield "Samples", f"{status.samples:,}, of which {status.unrecorded_samples:,} are not yet recorded"
-    yield "Setpoints", ", ".join(f"{name} {_quantity(value)}" for name, value in status.setpoints.items())
+    yield "Setpoints", ", ".join(f"{name} {_quantity(value, 3)}" for name, value in status.setpoints.items())
 
 
 def _duration(duration_s: float) -> str:
     return format_duration(round(duration_s * 1000), max_terms=2)
 
 
-def _quantity(quantity: "Quantity") -> str:
-    return "no answer" if quantity.value is None else f"{quantity.value:.4g} {quantity.unit}"
+def _quantity(quantity: "Quantity", digits: int) -> str:
+    return "no answer" if quantity.value is None else f"{quantity.value:.{digits}g} {quantity.unit}"
 
 
 COMMANDS: list[click.Command] = [upload, start, stop, status]

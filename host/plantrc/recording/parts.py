@@ -13,6 +13,7 @@ from plantrc.files import atomic_write
 
 # Rewriting a part must stay cheap, and a week at 1 s should be under a hundred files.
 _FULL_ROWS = 8192
+_COUNTING_COLUMNS = ("time", "seq", "board_time_ms")
 
 
 class SampleParts:
@@ -45,5 +46,11 @@ class SampleParts:
 
     def _write(self, path: Path, table: pa.Table) -> None:
         with atomic_write(path) as scratch:
-            pq.write_table(table, scratch, compression="zstd")
+            pq.write_table(
+                table,
+                scratch,
+                compression="zstd",
+                use_dictionary=[name for name in table.column_names if name not in _COUNTING_COLUMNS],
+                column_encoding=dict.fromkeys(_COUNTING_COLUMNS, "DELTA_BINARY_PACKED"),
+            )
         self._last_path, self._last = path, table

@@ -139,6 +139,7 @@ class _Session:
         progress, blocks = self._board.fetch(self._experiment.id, writer.next_seq, writer.stored_seq)
         if not self._connected:
             self._connected = True
+            self._store_due_s = 0.0
             writer.log("link_restored")
         if time.monotonic() >= self._clock_due_s or (blocks and blocks[-1].boot > self._clock_boot):
             self._compare_clocks()

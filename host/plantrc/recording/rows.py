@@ -35,7 +35,7 @@ class RowDecoder:
         self._row_type = np.dtype([*fields, ("missing", np.uint8, ((self._field_count + 7) // 8,))])
 
     def table(self, blocks: list[Block], boot_utc_ms: Mapping[int, int]) -> pa.Table:
-        """`boot_utc_ms` is when each boot began by the host's clock; it is used where the board lost the time."""
+        """`boot_utc_ms` is when each boot began by the host's clock, for a board that lost the time."""
         rig = self._rig
         rows = np.frombuffer(b"".join(block.rows for block in blocks), self._row_type)
         missing = np.unpackbits(rows["missing"], axis=1, bitorder="little").view(bool)

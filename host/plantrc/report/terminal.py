@@ -55,7 +55,7 @@ def _table(evaluation: Evaluation) -> Table:
     scores = evaluation.scores
     numbers = {
         "NMSE": [format_nmse(score.nmse) for score in scores],
-        "95 % CI": [_format_interval(score) for score in scores],
+        "95 % CI": [format_interval(score) for score in scores],
         "last": [format_nmse(score.nmse_last) for score in scores],
         "clock": [format_nmse(score.baselines.clock) for score in scores],
     }
@@ -74,7 +74,7 @@ def _table(evaluation: Evaluation) -> Table:
     return table
 
 
-def _format_interval(score: Score) -> str:
+def format_interval(score: Score) -> str:
     if score.ci is None:
         return "-"
     return "-".join(f"{end:.2f}" if end < 9.995 else format_nmse(end) for end in score.ci)

@@ -9,8 +9,8 @@ Points = Sequence[Sequence[float]]
 
 
 def to_units(points: Points, counts: ArrayLike) -> NDArray[np.float64]:
-    """Beyond the first or last point the nearest line goes on: a clamped reading would look like a real one."""
-    known_counts, known_values = np.array(sorted(points), dtype=np.float64).T
+    """Beyond the outer points the lines go on: a clamped reading would look like a real one."""
+    known_counts, known_values = np.array(sorted(map(tuple, points)), dtype=np.float64).T
     line = np.searchsorted(known_counts[1:-1], counts)
     slopes = np.diff(known_values) / np.diff(known_counts)
     return np.asarray(known_values[line] + (np.asarray(counts) - known_counts[line]) * slopes[line])

@@ -44,9 +44,9 @@ def _chips(rig: Rig) -> Iterator[str]:
         if all(bus != known.number for known in rig.buses):
             yield f"{place}: there is no bus {bus} under [[buses]]"
         elif driver != first_driver:
-            yield f"{place}: address 0x{address:02X} on bus {bus} is taken by the {first_driver} of {first_place}"
+            yield f"{place}: address 0x{address:02X} is taken by the {first_driver} of {first_place}"
         elif (bus, address, terminal) in terminals:
-            yield f"{place}: {terminals[bus, address, terminal]} is already wired there (address 0x{address:02X})"
+            yield f"{place}: {terminals[bus, address, terminal]} is already wired to the same place"
         terminals.setdefault((bus, address, terminal), place)
 
 
@@ -54,7 +54,7 @@ def _outputs(rig: Rig) -> Iterator[str]:
     for name, output in rig.outputs.items():
         lowest, highest = code_limits(output)
         if not 0 <= lowest <= highest <= output.max_code:
-            yield f"outputs.{name}.limits: they need codes {lowest} to {highest}; there are 0 to {output.max_code}"
+            yield f"outputs.{name}.limits: need codes {lowest} to {highest}, not in 0 to {output.max_code}"
 
 
 def _holding(rig: Rig) -> Iterator[str]:
@@ -78,4 +78,4 @@ def _period(rig: Rig) -> Iterator[str]:
     bus_ms = sum(14 * 9 * 1000 / frequencies_hz[c.bus] for c in channels if c.bus in frequencies_hz)
     scan_ms = rounds * max(channel.conversion_ms for channel in channels) + round(bus_ms)
     if not scan_ms < rig.sample_period_ms <= HOUR_MS:
-        yield f"sample_period: must be longer than the {format_duration(scan_ms)} that the sensors take, and at most 1h"
+        yield f"sample_period: must be over the {format_duration(scan_ms)} that sensors take, and at most 1h"

@@ -12,7 +12,7 @@ _CHIP = {"driver", "bus", "address"}
 
 
 def outputs_crc(rig: Rig) -> int:
-    """Changes whenever a code would mean something else, so that a board refuses a schedule for another rig."""
+    """Changes with the meaning of a code, so that a board refuses a schedule for another rig."""
     meaning = [[name, output.unit, output.calibration] for name, output in rig.outputs.items()]
     return crc32(json.dumps(meaning).encode())
 

@@ -54,9 +54,7 @@ def parse_rig(text: str, source: str) -> Rig:
     except (ValueError, RecursionError) as error:
         raise PlantrcError(f"{source} is not valid TOML: {error}") from error
     if isinstance(version := document.get("version"), int) and version > RIG_VERSION:
-        raise PlantrcError(
-            f"{source} has rig format {version}, and this plantrc reads {RIG_VERSION}; upgrade plantrc"
-        )
+        raise PlantrcError(f"{source} has rig format {version}, which needs a newer plantrc")
     try:
         rig = Rig.model_validate(document)
         problems = find_problems(rig)

@@ -66,7 +66,8 @@ def decompile_schedule(encoded: bytes, rig: Rig) -> Schedule:
             rows.append(Row(record.start_ms, action="repeat", repeat_ms=record.repeat_ms))
             previous = None
             continue
-        reached, stepped = {}, {}
+        reached: dict[str, float] = {}
+        stepped: dict[str, float] = {}
         for bit, name in enumerate(names):
             if previous and previous.ramp_mask >> bit & 1:
                 if previous.start_ms < record.start_ms:
@@ -87,6 +88,6 @@ def _plainest_values(output: Output, codes: list[int]) -> list[float]:
     exact = to_units(output.calibration, codes)
     plainest = exact
     for decimals in range(_MAX_DECIMALS, -1, -1):
-        rounded = np.clip(np.round(exact, decimals), *output.limits)
+        rounded = np.clip(np.round(exact, decimals), output.limits[0], output.limits[1])
         plainest = np.where(to_codes(output, rounded) == codes, rounded, plainest)
     return [float(value) for value in plainest]

@@ -45,9 +45,7 @@ def read_schedule(path: Path | str, *, encoding: str = "utf-8-sig") -> Schedule:
     table = read_rows(Path(path), encoding=encoding, max_bytes=MAX_SCHEDULE_BYTES, header_has="time")
     stated = re.search(r"plantrc schedule ([0-9]{1,9})", "\n".join(table.preamble), re.IGNORECASE)
     if stated and int(stated[1]) > SCHEDULE_VERSION:
-        raise PlantrcError(
-            f"{path} has schedule format {stated[1]}, and this plantrc reads {SCHEDULE_VERSION}; upgrade plantrc"
-        )
+        raise PlantrcError(f"{path} has schedule format {stated[1]}, which needs a newer plantrc")
     if len(table.rows) > MAX_ROWS:
         raise PlantrcError(f"{path} has more than the {MAX_ROWS:,} rows that a schedule may have")
     names = [name.lower().replace(" ", "_") for name in table.header]

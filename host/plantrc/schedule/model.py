@@ -11,7 +11,7 @@ Action = Literal["step", "ramp", "repeat", "end"]
 
 @dataclass(frozen=True)
 class Row:
-    """At `time_ms` after the first local midnight: set `values`, or reach them by a ramp, or repeat, or end."""
+    """At `time_ms` after the first local midnight: set `values`, reach them by a ramp, repeat, or end."""
 
     time_ms: int
     values: dict[str, float] = field(default_factory=dict)

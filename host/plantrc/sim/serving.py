@@ -1,4 +1,4 @@
-"""`plantrc sim`: a virtual board in a process of its own, behind a TCP port, keeping pace with a real clock."""
+"""`plantrc sim`: a virtual board behind a TCP port, keeping pace with a real clock."""
 
 import select
 import socket
@@ -59,7 +59,7 @@ def serve(
     on_ready: Callable[[str], None] = print,
     stop: Event | None = None,
 ) -> None:
-    """Run until `stop` is set. `on_ready` gets the PORT. A computer too slow for `speed` skips nothing: it lags."""
+    """Run until `stop` is set. `on_ready` gets the PORT. A computer too slow for `speed` just lags."""
     if not 0 < speed <= MAX_SPEED:
         raise PlantrcError(f"the speed must be above 0 and at most {MAX_SPEED}")
     with _listen(listen, board.saved.tcp_port) as listener:

@@ -1,0 +1,51 @@
+PYTHON ?= python3
+BIN := .venv/bin
+CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
+
+.PHONY: demo test lint test-install fuzz bench micropython clean
+
+demo: .venv/installed
+	$(BIN)/plantrc demo
+
+test: .venv/installed-dev micropython
+	$(BIN)/pytest -q -n auto --maxprocesses 4
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+# Installs a wheel, and the last commit, in new environments and runs the demo in each.
+test-install: .venv/installed
+	bash tests/install.sh $(BIN)/python
+
+# The property-based tests, unseeded and a hundred times as long.
+fuzz: .venv/installed-dev
+	$(BIN)/pytest -q -n auto -m hypothesis --hypothesis-profile campaign --timeout 0
+
+bench: .venv/installed-dev
+	$(BIN)/python benchmarks/eval_vs_sklearn.py
+	$(BIN)/python benchmarks/commands.py
+
+# Without it the tests that need it skip, and say how to get it.
+micropython:
+	@if ! command -v micropython >/dev/null && [ ! -x .micropython/bin/micropython ] && [ -n "$(CONDA)" ]; then \
+		"$(CONDA)" create --yes --quiet --prefix "$(CURDIR)/.micropython" --override-channels --channel conda-forge micropython \
+		|| echo "Could not install MicroPython."; \
+	fi
+
+$(BIN)/python:
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "plantrc needs Python 3.11 or later; try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@ .venv/installed
+
+clean:
+	rm -rf .venv .micropython dist

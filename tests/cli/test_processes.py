@@ -1,0 +1,68 @@
+"""`plantrc sim` and `plantrc record` as real processes, killed for real."""
+
+import json
+import signal
+import subprocess
+from contextlib import ExitStack
+
+import pandas as pd
+import pytest
+
+from plantrc.run.events import read_events
+from support import PLANTRC, plantrc, wait_until
+
+
+@pytest.fixture
+def spawn(tmp_path):
+    with ExitStack() as stack:
+
+        def start(*args):
+            process = subprocess.Popen([PLANTRC, *args], cwd=tmp_path, stdout=subprocess.PIPE, text=True)
+            stack.enter_context(process)
+            stack.callback(process.kill)
+            return process
+
+        yield start
+
+
+def test_every_sample_is_stored_once_or_accounted_for_whatever_is_killed(spawn, tmp_path):
+    run, sim_command = tmp_path / "run", ("sim", "--dir", "flash", "--speed", "300", "--control")
+    sim = spawn(*sim_command)
+    port = sim.stdout.readline().strip()
+
+    def status():
+        return json.loads(plantrc("status", "--port", port, "--json"))
+
+    def stored_rows():
+        return len(pd.read_parquet(run / "samples")) if (run / "events.jsonl").exists() else 0
+
+    def record_some():
+        before, recorder = stored_rows(), spawn("record", "run", "--port", port)
+        wait_until(lambda: stored_rows() > before)
+        return recorder
+
+    plantrc("init", tmp_path)
+    plantrc("upload", tmp_path / "schedule.csv", "--port", port, "--start")
+    wait_until(lambda: status()["unrecorded_samples"] > 200)
+    assert status()["simulation"] == "control" and status()["readings"]["leaf_thickness_1"]["value"] < 150
+
+    recorder = record_some()
+    recorder.kill()
+    recorder.wait()
+    recorder = record_some()
+    sim.kill()
+    sim.wait()
+    wait_until(lambda: read_events(run)[-1]["kind"] == "link_lost")
+    assert spawn(*sim_command).stdout.readline().strip() == port
+    wait_until(lambda: any(event["kind"] == "link_restored" for event in read_events(run)))
+    recorder.send_signal(signal.SIGINT)
+    assert recorder.wait(30) == 0 and "The experiment goes on" in recorder.stdout.read()
+    assert status()["running"]
+
+    plantrc("stop", "--port", port)
+    plantrc("record", run, "--port", port)
+    samples = pd.read_parquet(run / "samples")
+    (gap,) = [event for event in read_events(run) if event["kind"] == "gap"]
+    assert gap["cause"] == "power cut or reset"
+    assert list(samples.seq) == [*range(gap["seq"]), *range(gap["seq"] + gap["count"], status()["samples"])]
+    assert set(zip(samples.boot, samples.time_source, strict=True)) == {(1, "start"), (2, "battery_clock")}

@@ -1,0 +1,211 @@
+import errno
+import json
+import random
+import struct
+from threading import Event
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+from plantrc.errors import PlantrcError
+from plantrc.files import lock_folder
+from plantrc.importers.loading import load_dataset
+from plantrc.recording import parts, recorder
+from plantrc.recording.recorder import record_board
+from plantrc.run.events import read_events
+from plantrc.schedule.csv_format import read_schedule
+from support import MIDNIGHT_MS, MINUTE, SECOND, steady_schedule
+
+
+@pytest.fixture
+def run(tmp_path):
+    return tmp_path / "run"
+
+
+def samples(run):
+    return pd.read_parquet(run / "samples")
+
+
+def gaps(run):
+    return [(e["seq"], e["count"], e["cause"]) for e in read_events(run) if e["kind"] == "gap"]
+
+
+def tap(board):
+    """The board's own record of the raw counts that it took."""
+    hardware, taken = board.virtual.board.hardware, []
+    sample_row = hardware.sample_row
+    hardware.sample_row = lambda: taken.append(sample_row()) or taken[-1]
+    return lambda: [list(struct.unpack(hardware.row_format, row)[:21]) for row in taken]
+
+
+def test_a_run_has_every_column_in_its_units_and_says_what_it_is(board, run):
+    schedule = steady_schedule(light=10, temperature=25)
+    experiment = board.start(schedule)
+    record_board(board.client, run, 5 * MINUTE, plant="Elsanta, 6 weeks")
+    table = samples(run)
+    assert list(table.columns[:6]) == ["time", "seq", "boot", "board_time_ms", "time_source", "span_ms"]
+    assert list(table.time) == list(pd.date_range("2026-03-02", periods=300, freq="s", tz="UTC"))
+    assert list(table.board_time_ms) == list(table.seq * 1000) == list(range(0, 300_000, 1000))
+    assert (set(table.boot), set(table.time_source), set(table.span_ms)) == ({1}, {"start"}, {1000})
+    assert (table.leaf_thickness_3 == table.raw_leaf_thickness_3 / 32).all()
+    assert np.allclose(table.air_temperature, -45 + 175 * table.raw_air_temperature / 65535)
+    assert np.allclose(table.par, 150, rtol=0.02)
+    assert np.allclose(table[["requested_temperature", "applied_temperature"]], 25, atol=0.007)
+
+    manifest = json.loads((run / "manifest.json").read_text(encoding="utf-8"))
+    assert (manifest["version"], manifest["experiment_id"], manifest["simulated"]) == (1, experiment.id, True)
+    assert manifest["plant"] == "Elsanta, 6 weeks"
+    assert manifest["columns"]["transpiration"] == {"unit": "mmol/m²/s", "role": "target"}
+    assert list(manifest["columns"]) == list(table.columns[6:])
+    assert read_schedule(run / "schedule.csv") == schedule
+    assert (run / "rig.toml").read_text(encoding="utf-8") == board.client.rig_text
+    assert load_dataset(run).simulated and load_dataset(run / "samples").simulated
+
+
+def test_a_failed_sensor_is_null(board, run):
+    board.start()
+    board.run_for(3 * SECOND)
+    del board.virtual.bench.buses[1].chips[0x44]
+    record_board(board.client, run, 5 * SECOND)
+    table = pq.read_table(run / "samples")
+    nulls = {name: table[name].null_count for name in table.column_names if table[name].null_count}
+    assert nulls == dict.fromkeys(["air_temperature", "humidity", "raw_air_temperature", "raw_humidity"], 2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_link_fault_changes_loses_or_repeats_a_sample(board, run, seed):
+    draws, faults = random.Random(seed), []
+
+    def tamper(data):
+        cut = draws.randrange(len(data) + 1)
+        choices = [
+            b"",
+            data * 2,
+            data[:cut],
+            data[:cut] + b"\x03" + data[cut + 1 :],
+            draws.randbytes(30) + data,
+        ]
+        faults.append(draws.random() < 0.4)
+        return draws.choice(choices) if faults[-1] else data
+
+    taken = tap(board)
+    board.tamper = tamper
+    board.start()
+    board.run_for(5 * MINUTE)
+    for minutes in (2, 9, 20):
+        record_board(board.client, run, minutes * MINUTE)
+    assert sum(faults) > 50
+    assert list(samples(run).seq) == list(range(1200))
+    assert samples(run).filter(like="raw_").to_numpy().tolist() == taken()[:1200]
+
+
+def test_the_folder_reads_whole_at_every_step_and_the_board_forgets_only_what_is_in_it(
+    board, run, monkeypatch
+):
+    monkeypatch.setattr(parts, "_FULL_ROWS", 200)
+    monkeypatch.setattr(recorder, "_STORE_ROWS", 100)
+    lengths = []
+
+    def look(recording):
+        seqs = list(samples(run).seq)
+        assert seqs == list(range(len(seqs))) and board.client.status().experiment.stored_seq <= len(seqs)
+        lengths.append(len(seqs))
+
+    board.start()
+    record_board(board.client, run, 15 * MINUTE, on_progress=look)
+    assert lengths[0] == 0 and len(set(lengths)) > 5
+    assert 3 <= len(list((run / "samples").iterdir())) <= 5
+
+
+def test_a_full_disk_loses_nothing(board, run, monkeypatch):
+    def no_space(table, path, **options):
+        path.write_bytes(b"PAR1 and no more")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    board.start()
+    record_board(board.client, run, MINUTE)
+    with monkeypatch.context() as patch:
+        patch.setattr(parts.pq, "write_table", no_space)
+        with pytest.raises(OSError, match="No space"):
+            record_board(board.client, run, 5 * MINUTE)
+    assert len(samples(run)) == board.client.status().experiment.stored_seq == 60
+    record_board(board.client, run, 5 * MINUTE)
+    assert list(samples(run).seq) == list(range(300))
+
+
+def test_a_gap_is_logged_once_even_if_the_recorder_died_before_the_rows_around_it(board, run, monkeypatch):
+    board.start()
+    board.run_for(55 * SECOND)
+    board.power_cut(MINUTE)
+    board.run_for(10 * SECOND)
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(parts.SampleParts, "append", lambda self, rows: 1 / 0)
+        record_board(board.client, run, 5 * MINUTE)
+    with (run / "events.jsonl").open("a") as events:
+        events.write('{"kind": "cut sho')
+    recording = record_board(board.client, run, 5 * MINUTE)
+    assert gaps(run) == [(51, 66, "power cut or reset")]
+    assert list(samples(run).seq) == [*range(51), *range(117, 300)]
+    assert (recording.samples, recording.missing_samples) == (234, 66)
+    assert set(samples(run).query("boot == 2").time_source) == {"battery_clock"}
+
+
+def test_rows_whose_time_was_lost_have_none_and_analysis_leaves_them_out(board, run):
+    del board.virtual.bench.buses[1].chips[0x68]
+    board.client.description.simulation = None  # so that the host's clock starts it
+    board.start()
+    board.client.description.simulation = "plant"
+    board.run_for(52 * SECOND)
+    board.power_cut(MINUTE)
+    record_board(board.client, run, 11 * MINUTE)
+    table = samples(run)
+    assert list(table.time.isna()) == list(table.time_source == "unknown") == list(table.boot == 2)
+    assert load_dataset(run).n_rows == 51 < len(table)
+
+
+def test_recording_ends_with_the_schedule_or_the_experiment_or_when_told(board, run):
+    experiment = board.start(steady_schedule(2 * MINUTE))
+    stop = Event()
+    recording = record_board(board.client, run, stop=stop, on_progress=lambda r: r.samples and stop.set())
+    assert (len(samples(run)), recording.experiment_running) == (40, True)
+    assert record_board(board.client, run).samples == 120
+    board.run_for(MIDNIGHT_MS + 150 * SECOND - board.virtual.bench.utc_ms)
+    board.client.stop(experiment.id)
+    assert record_board(board.client, run, 60 * MINUTE).samples == len(samples(run)) == 150
+
+
+def test_a_second_folder_says_where_the_first_samples_went(board, run, tmp_path):
+    board.start()
+    record_board(board.client, tmp_path / "first", MINUTE)
+    record_board(board.client, run, 2 * MINUTE)
+    assert (gaps(run), samples(run).seq[0]) == ([(0, 60, "recorded to another folder")], 60)
+
+
+def test_text_from_the_board_is_kept(board, run):
+    board.start()
+    board.client.connection.transport._answers += b"MemoryError: oh\r\n"
+    record_board(board.client, run, SECOND)
+    assert [event["text"] for event in read_events(run) if event["kind"] == "board_text"] == [
+        "MemoryError: oh"
+    ]
+
+
+def test_refusals_change_nothing(make_board, run, tmp_path):
+    board, other = make_board(), make_board()
+    with pytest.raises(PlantrcError, match="no experiment to record"):
+        record_board(board.client, run)
+    assert not run.exists()
+    board.start(), other.start()
+    record_board(board.client, run, MINUTE)
+    before = {path: path.stat().st_mtime_ns for path in run.rglob("[!.]*")}
+    with pytest.raises(PlantrcError, match="record it to a new folder"):
+        record_board(other.client, run)
+    with pytest.raises(PlantrcError, match="is not a run folder"):
+        record_board(board.client, tmp_path)
+    lock = lock_folder(run, "")
+    with pytest.raises(PlantrcError, match="another plantrc record"):
+        record_board(board.client, run)
+    lock.release()
+    assert before == {path: path.stat().st_mtime_ns for path in run.rglob("[!.]*")}

@@ -1,0 +1,55 @@
+import base64
+import re
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from plantrc import dataset_from_frame, evaluate, write_report
+from plantrc.report.series import held_out_fits, whole_traces
+
+ODD_NAME = "<script>$\\x$ & {{7*7}}"
+
+
+@pytest.fixture
+def frame():
+    noise = np.random.default_rng(1).normal(size=(2, 8 * 288))
+    time = pd.date_range("2026-03-02", periods=noise.shape[1], freq="5min")
+    return pd.DataFrame(
+        {"time": time, "clip": noise[0], "flow": 2 * noise[0] + 1, ODD_NAME: noise[1], "flat": 1.0}
+    )
+
+
+def test_a_columns_name_stays_text_in_the_page_and_in_its_figures(frame, tmp_path):
+    write_report(evaluate(dataset_from_frame(frame), state=["clip"]), tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in page and "&lt;script&gt;$\\x$ &amp; {{7*7}}" in page
+    assert "SIMULATED" not in page and "flat" in page
+    figures = [
+        ElementTree.fromstring(base64.b64decode(data)) for data in re.findall(r'base64,([^"]+)"', page)
+    ]
+    assert len(figures) == 3 and all(ODD_NAME in "".join(figure.itertext()) for figure in figures)
+
+
+def test_a_report_is_written_even_where_nothing_could_be_scored(frame, tmp_path):
+    write_report(
+        evaluate(dataset_from_frame(frame), state=["clip"], targets=["flat"]), tmp_path / "report.html"
+    )
+    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<img") == 1
+
+
+def test_traces_are_means_that_break_at_a_gap(frame):
+    evaluation = evaluate(dataset_from_frame(frame.drop(range(100, 120))), state=["clip"], targets=["flow"])
+    expected = frame["clip"].to_numpy().reshape(-1, 2).mean(axis=1)
+    expected[50:60] = np.nan
+    np.testing.assert_allclose(whole_traces(evaluation, ["clip"]).values["clip"][: len(expected)], expected)
+
+
+def test_predictions_are_drawn_for_test_rows_only(frame):
+    evaluation = evaluate(dataset_from_frame(frame), state=["clip"], targets=["flow"], alpha=0)
+    fits = held_out_fits(evaluation, ["flow"])
+    drawn = ~np.isnan(fits.predicted["flow"])
+    rows = np.rint(fits.days[drawn] * 288).astype(int)
+    assert drawn.sum() == 16 * 12 and (evaluation.split.parts()[rows] == -1).all()
+    np.testing.assert_allclose(fits.predicted["flow"][drawn], frame.flow[rows], atol=1e-9)
