@@ -101,12 +101,15 @@ def _read_regular(text: str, layout: Layout, first: Record) -> tuple[pa.Table, I
     header_line = text[layout.header.start : layout.header.end]
     if len(first.cells) < len(names) or text.find(header_line, first.start) >= 0:
         return None
-    data = text[first.start :].encode()
+    data = memoryview(text.encode())[len(text[: first.start].encode()) :]
     try:
         table = _split(data, names + [""] * (len(first.cells) - len(names)), layout.delimiter)
     except pa.ArrowInvalid:
         return None
-    one_row_per_line = table.num_rows == data.count(b"\n") + (not data.endswith(b"\n"))
+    # Only quotes can join lines, and looking for one is far quicker than counting lines.
+    one_row_per_line = text.find('"', first.start) < 0 or (
+        table.num_rows == text.count("\n", first.start) + (not text.endswith("\n"))
+    )
     if not one_row_per_line or any(extra.null_count < len(extra) for extra in table.columns[len(names) :]):
         return None
     # Empty rows have come through as nulls in every column.
@@ -142,7 +145,7 @@ def _read_irregular(
     return _split(rewritten.getvalue().encode(), layout.header.cells, ","), np.array(lines)
 
 
-def _split(data: bytes, names: list[str], delimiter: str) -> pa.Table:
+def _split(data: bytes | memoryview, names: list[str], delimiter: str) -> pa.Table:
     """Every column stays text, so that a fault in one does not stop the others from being used."""
     return pyarrow.csv.read_csv(
         pa.BufferReader(data),

@@ -43,9 +43,7 @@ def typed_times(table: RawTable, position: int) -> Times:
     counts, valid = to_integers(values), is_valid(values)
     _check_range(table, position, counts, SECONDS_PER_UNIT[unit])
     time_us = counts // 1000 if unit == "ns" else counts * round(SECONDS_PER_UNIT[unit] * SECOND_US)
-    offset_s = None
-    if zone := getattr(kind, "tz", None):
-        offset_s = _utc_offset_s(table, zone, int(time_us[valid.argmax()]))
+    offset_s = _utc_offset_s(table, kind, int(time_us[valid.argmax()]))
     return Times(time_us, valid, offset_s, dated=pa.types.is_timestamp(kind) or pa.types.is_date(kind))
 
 
@@ -110,12 +108,14 @@ def _check_range(table: RawTable, position: int, counts: IntArray | FloatArray, 
             raise PlantrcError(f"{table.locate(position, row)}: {counts[row]} is out of range for a time")
 
 
-def _utc_offset_s(table: RawTable, zone: str, time_us: int) -> int:
-    if zone == "UTC":
-        return 0
+def _utc_offset_s(table: RawTable, kind: pa.DataType, time_us: int) -> int | None:
     try:
+        if not (zone := getattr(kind, "tz", None)):
+            return None
+        if zone == "UTC":
+            return 0
         tzinfo = datetime.strptime(zone, "%z").tzinfo if zone[0] in "+-" else ZoneInfo(zone)
     except (KeyError, ValueError, OSError) as error:
-        raise PlantrcError(f"{table.source}: the time zone {zone!r} is not known") from error
+        raise PlantrcError(f"{table.source}: its time zone is not known: {error}") from error
     offset = datetime.fromtimestamp(time_us // SECOND_US, UTC).astimezone(tzinfo).utcoffset()
     return int(offset.total_seconds()) if offset else 0
