@@ -1,5 +1,6 @@
 """Commands that train, evaluate and apply readouts."""
 
+import os
 from collections.abc import Callable
 from functools import reduce
 from pathlib import Path
@@ -80,11 +81,12 @@ def train_command(data: Path, output: Path, overwrite: bool, as_json: bool, **op
     DATA is a run folder, or a CSV or Parquet table. The model is fitted on the training rows only, so
     the scores are its own.
     """
+    _check_output(output, overwrite, data, options["control"])
+    evaluation = _evaluate(data, options)
+
     from plantrc.readout.model_file import save_model
     from plantrc.study.training import model_of
 
-    _check_output(output, overwrite, data, options["control"])
-    evaluation = _evaluate(data, options)
     save_model(model_of(evaluation), output, overwrite=overwrite)
     _show(evaluation, as_json, model=output)
 
@@ -141,6 +143,8 @@ def predict_command(model: Path, data: Path, output: Path, overwrite: bool, **re
 
 
 def _evaluate(data: Path, options: dict[str, Any]) -> "Evaluation":
+    # The matrices are small, so BLAS threads would only spin on the cores that decode the table.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from plantrc.importers.loading import load_dataset
     from plantrc.study.evaluation import evaluate
 

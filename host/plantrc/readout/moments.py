@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from plantrc.dataset.table import FloatArray, IntArray
 
+_ROWS_IN_A_SLAB = 256
+
 
 @dataclass(frozen=True)
 class Moments:
@@ -37,7 +39,7 @@ class Moments:
         bin_counts = np.bincount(run_bins, np.diff(run_starts, append=values.shape[1]), n_bins)
         bin_sums = np.zeros((n_bins, len(values)))
         np.add.at(bin_sums, run_bins, np.add.reduceat(values, run_starts, axis=1).T)
-        return cls(origin, bin_counts.astype(np.float64), bin_sums, values @ values.T, minimum, maximum)
+        return cls(origin, bin_counts.astype(np.float64), bin_sums, _products(values), minimum, maximum)
 
     @classmethod
     def stack(cls, sets: Sequence["Moments"]) -> "Moments":
@@ -119,19 +121,38 @@ class Moments:
     def pooled(self, keys: NDArray[np.integer[Any]]) -> "Moments":
         """One set for each distinct key, in rising order; `keys` has shape (n_sets,) and is not empty."""
         order = np.argsort(keys, kind="stable")
-        groups = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
-        if len(groups) == len(self):
+        firsts = np.flatnonzero(np.diff(keys[order], prepend=keys.min() - 1))
+        sizes = np.diff(firsts, append=len(keys))
+        if sizes.max() == 1:
             return self[order]
-        return Moments.stack([self[group].total() for group in groups])
+        places = np.arange(sizes.max())[:, None]
+        members = order[np.minimum(firsts + places, len(keys) - 1)]
+        return self._then_empty()[np.where(places < sizes, members, -1)].total()
 
     def all_but_each(self) -> "Moments":
-        """For each set along the first axis, the union of the others.
+        """For each set along the first axis, the union of the others: its partner and the other pairs.
 
-        These are built from the sets before and after it. Subtracting it from the total would leave its
-        rounding errors behind, and after one gross glitch those can be larger than the signal.
+        Subtracting it from the total would leave its rounding errors behind, and after one gross glitch
+        those can be larger than the signal.
         """
-        before, after = [self[:0].total()], [self[:0].total()]
-        for index in range(len(self) - 1):
-            before.append(before[-1].merged(self[index]))
-            after.append(after[-1].merged(self[-1 - index]))
-        return Moments.stack(before).merged(Moments.stack(after[::-1]))
+        padded, sets = self._then_empty(), np.arange(len(self))
+        if len(self) <= 2:
+            return padded[sets ^ 1]
+        pairs = padded[sets[::2]].merged(padded[sets[::2] + 1])
+        return pairs.all_but_each()[sets // 2].merged(padded[sets ^ 1])
+
+    def _then_empty(self) -> "Moments":
+        """These sets and, last, one with no rows, to pad with."""
+        empty = self[:0].total()[None]
+        return Moments(*map(np.concatenate, zip(self._arrays, empty._arrays, strict=True)))
+
+
+def _products(values: FloatArray) -> FloatArray:
+    """`values @ values.T`, in slabs too small for BLAS to share among threads.
+
+    On so thin a matrix its threads mostly wait for each other, and on a busy machine for far longer.
+    """
+    n_whole = values.shape[1] - values.shape[1] % _ROWS_IN_A_SLAB
+    slabs = values[:, :n_whole].reshape(len(values), -1, _ROWS_IN_A_SLAB).swapaxes(0, 1)
+    rest = values[:, n_whole:]
+    return np.asarray((slabs @ slabs.mT).sum(axis=0) + rest @ rest.T)

@@ -38,14 +38,14 @@ class Fit:
         squares = np.diagonal(products, axis1=-2, axis2=-1)[..., n_features:]
         return np.asarray(np.maximum(squares + (self.weights * (gram @ self.weights - 2 * cross)).sum(-2), 0))
 
-    def course_errors(self, test: Moments) -> FloatArray:
-        """The part of `squared_errors` that lies between bins: how badly the day's course is followed."""
+    def level_and_course_errors(self, test: Moments) -> tuple[FloatArray, FloatArray]:
+        """Two parts of `squared_errors`: that of the mean error, and that of the bins' means about it."""
         n_features = self.weights.shape[-2]
         deviations = (test.bin_offsets - self._centres(test))[..., None, :, :]
         errors = deviations[..., n_features:] - deviations[..., :n_features] @ self.weights
         counts = test.bin_counts[..., None, :, None]
-        errors -= (counts * errors).sum(axis=-2, keepdims=True) / counts.sum(axis=-2, keepdims=True)
-        return np.asarray((counts * errors**2).sum(axis=-2))
+        level = (counts * errors).sum(axis=-2, keepdims=True) / counts.sum(axis=-2, keepdims=True)
+        return (counts * level**2).sum(axis=-2), (counts * (errors - level) ** 2).sum(axis=-2)
 
     def readout(self, target: int, alpha: float) -> Readout:
         """One target's readout, from a fit of one training set, without the clock, at one penalty."""

@@ -25,21 +25,20 @@ _WIDEST_LOG_INTERVAL = 20.0
 
 @dataclass(frozen=True)
 class DailyErrors:
-    """Sums of squares for each held-out block: of the errors, and of the targets about their mean.
+    """Sums of squares for each held-out block."""
 
-    Both have shape (n_blocks, n_targets), and `counts` has shape (n_blocks,).
-    """
-
-    errors: FloatArray
-    spreads: FloatArray
-    counts: FloatArray
+    errors: FloatArray  # (n_blocks, n_targets)
+    level_errors: FloatArray  # the part of `errors` that is the block's mean error
+    spreads: FloatArray  # of the targets about their mean over all the blocks
+    counts: FloatArray  # (n_blocks,)
 
     @classmethod
     def of(cls, fit: ridge.Fit, blocks: Moments) -> "DailyErrors":
         errors = fit.squared_errors(blocks)[:, 0]
         whole = blocks.total()
         squares = blocks.variance + (blocks.origin - whole.origin + blocks.offset - whole.offset) ** 2
-        return cls(errors, (blocks.count[:, None] * squares)[:, -errors.shape[1] :], blocks.count)
+        spreads = (blocks.count[:, None] * squares)[:, -errors.shape[1] :]
+        return cls(errors, fit.level_and_course_errors(blocks)[0][:, 0], spreads, blocks.count)
 
     @property
     def n_observations(self) -> int:
@@ -49,6 +48,16 @@ class DailyErrors:
     def effective_blocks(self) -> float:
         """The number of equal blocks that would be worth as much."""
         return float(self.counts.sum() ** 2 / (self.counts**2).sum())
+
+    def persistence(self, target: int) -> float:
+        """The factor by which errors that outlast a block raise the variance of a score.
+
+        A few blocks cannot show their correlation directly. For noise with exponential memory it is close
+        to the square of the share of the error that lies in the blocks' means, and that they do show.
+        """
+        total = float(self.errors[:, target].sum())
+        correlation = min(float(self.level_errors[:, target].sum()) / total, 1) ** 2 if total else 0.0
+        return (1 + correlation) / max(1 - correlation, 2 / (self.n_observations + 1))
 
     def log_nmse_variance(self, target: int) -> float:
         if self.n_observations < 2:
@@ -151,7 +160,7 @@ def interval(
     if every_block.n_observations < _FEWEST_BLOCKS:
         return None
     scaled = every_block.log_nmse_variance(target) * every_block.effective_blocks / test.effective_blocks
-    error = math.sqrt(max(scaled, test.log_nmse_variance(target)))
+    error = math.sqrt(max(scaled, test.log_nmse_variance(target)) * every_block.persistence(target))
     factor = math.exp(min(t_critical(every_block.n_observations - 1) * error, _WIDEST_LOG_INTERVAL))
     return (nmse / factor, nmse * factor) if math.isfinite(nmse * factor) else None
 
@@ -165,7 +174,7 @@ def gains(days: Moments, n_state: int, n_inputs: int) -> list[Gain]:
 
     def log_errors(blocks: Moments, n_features: int) -> FloatArray:
         fit = ridge.fit_without_each(blocks, n_features)
-        errors = np.array([fit.squared_errors(blocks), fit.course_errors(blocks)])[:, :, 0]
+        errors = np.array([fit.squared_errors(blocks), fit.level_and_course_errors(blocks)[1]])[:, :, 0]
         return np.log(errors + floor + np.finfo(np.float64).tiny)[:, observed]
 
     overall, course = log_errors(without_state, n_inputs) - log_errors(days, n_features)

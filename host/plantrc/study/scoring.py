@@ -17,7 +17,7 @@ from plantrc.study.results import Baselines, Evaluation, Score
 
 # A channel with fewer readings than this share of the others' would take nearly every row with it.
 _DEAD_SHARE = 0.1
-_NOTABLE_SHARE_MISSING = 0.01
+_MOST_COLUMNS_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,9 @@ def score_record(data: Dataset, columns: Selection, split: Split, alpha: float |
     tallies, n_readings = _tally(data, columns, split)
     if dead := _dead_channels(data, columns, n_readings):
         for name, role in dead.items():
-            notices.append(f"{name} is left out of the {role}: it has {n_readings[name]:,} readings only.")
+            notices.append(
+                f"{name} is left out of the {role}: it has {n_readings[name]:,} readings in {n_kept:,} rows."
+            )
         columns = replace(
             columns,
             state=tuple(name for name in columns.state if name not in dead),
@@ -68,7 +70,7 @@ def score_record(data: Dataset, columns: Selection, split: Split, alpha: float |
 
 def inputs_for(task: str, columns: Selection) -> tuple[str, ...]:
     """The inputs that the state has to beat: none where the task is itself an input."""
-    return () if task in columns.inputs else columns.inputs
+    return columns.inputs if task in columns.targets and task not in columns.inputs else ()
 
 
 def _need(task: str, columns: Selection, inputs: Sequence[str]) -> Need:
@@ -99,14 +101,10 @@ def _describe_missing(n_missing: dict[str, int], n_rows: int) -> list[str]:
     worst_first = sorted((name for name in n_missing if n_missing[name]), key=lambda name: -n_missing[name])
     if not worst_first:
         return []
-    named = [name for name in worst_first if n_missing[name] >= _NOTABLE_SHARE_MISSING * n_rows]
-    named = named[:5] or worst_first[:1]
-    counts = ", ".join(f"{name} {n_missing[name]:,}" for name in named)
-    others = len(worst_first) - len(named)
-    rest = f", and no more in {others} other column{'s' * (others > 1)}" if others else ""
-    return [
-        f"Readings missing in {n_rows:,} rows: {counts}{rest}. A task uses the rows that are complete for it."
-    ]
+    counts = [f"{n_missing[name]:,} lack {name}" for name in worst_first[:_MOST_COLUMNS_NAMED]]
+    if len(worst_first) > _MOST_COLUMNS_NAMED:
+        counts.append(f"and so on for {len(worst_first)} columns in all")
+    return [f"Of {n_rows:,} rows, {', '.join(counts)}. Each task uses the rows that are complete for it."]
 
 
 @dataclass(frozen=True)
@@ -124,13 +122,13 @@ class _Group:
             return np.where(self.tally.in_core, self.tally.label, DROPPED)
         return self.tally.label
 
-    def tasks(self, inputs: Sequence[str]) -> list[str]:
+    def tasks(self, inputs: tuple[str, ...]) -> list[str]:
         """The tasks for which this tally has the rows with the state and `inputs` present."""
         needs = self.tally.needs
         return [
             task
             for task in self.columns.tasks
-            if task not in inputs and _need(task, self.columns, inputs) in needs
+            if inputs in ((), inputs_for(task, self.columns)) and _need(task, self.columns, inputs) in needs
         ]
 
     def score(self, blanks: list[Score], notices: list[str]) -> dict[str, Score]:
