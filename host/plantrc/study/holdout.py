@@ -21,6 +21,8 @@ _SMALLEST_SHARE_OF_A_DAY = 0.25
 # Errors below this share of the target's variance are rounding, and a ratio of two of them means nothing.
 _NEGLIGIBLE_NMSE = 1e-9
 _WIDEST_LOG_INTERVAL = 20.0
+# The length of the simulated records on which the coverage of the intervals was set.
+_REFERENCE_BLOCKS = 8
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class DailyErrors:
         return float(self.counts.sum() ** 2 / (self.counts**2).sum())
 
     def persistence(self, target: int) -> float:
-        """The factor by which errors that outlast a block raise the variance of a score.
+        """How many consecutive blocks are worth one independent block.
 
         A few blocks cannot show their correlation directly. For noise with exponential memory it is close
         to the square of the share of the error that lies in the blocks' means, and that they do show.
@@ -155,14 +157,18 @@ def interval(
     """A 95 % interval around `nmse`, which was measured on the blocks of `test`.
 
     The test blocks are too few to show how much a score varies, so that comes from `every_block`,
-    unless they vary more themselves.
+    unless they vary more themselves. Errors that outlast a block are shared with the training blocks and
+    flatter the score, so they raise the upper end only.
     """
     if every_block.n_observations < _FEWEST_BLOCKS:
         return None
     scaled = every_block.log_nmse_variance(target) * every_block.effective_blocks / test.effective_blocks
-    error = math.sqrt(max(scaled, test.log_nmse_variance(target)) * every_block.persistence(target))
+    error = math.sqrt(max(scaled, test.log_nmse_variance(target)))
     factor = math.exp(min(t_critical(every_block.n_observations - 1) * error, _WIDEST_LOG_INTERVAL))
-    return (nmse / factor, nmse * factor) if math.isfinite(nmse * factor) else None
+    # The flattery fades as the record grows and sees the slow errors come and go.
+    flattery = (every_block.persistence(target) - 1) * _REFERENCE_BLOCKS / every_block.n_observations
+    upper = nmse * factor * (1 + flattery)
+    return (nmse / factor, upper) if math.isfinite(upper) else None
 
 
 def gains(days: Moments, n_state: int, n_inputs: int) -> list[Gain]:
