@@ -166,3 +166,11 @@ def test_any_table_gives_finite_json_or_a_clear_error(n_rows, steps_s, kinds, sp
         (score,) = json.loads(json.dumps(evaluation.to_json(), allow_nan=False))["scores"]
         assert score["nmse"] >= 0
         assert score["verdict"] != "plant"
+
+
+def test_an_input_that_only_the_control_has_does_not_make_a_plant():
+    air, sensor_noise, target_noise = np.random.default_rng(0).normal(size=(3, len(DAY)))
+    columns = {"air": air, "s": air + 0.1 * sensor_noise, "y": air + target_noise}
+    plant = dataset(TIME_S, columns | {"air": np.nan * air})
+    evaluation = evaluate(plant, state="s", inputs="air", targets="y", control=dataset(TIME_S, columns))
+    assert evaluation.scores[0].verdict == "beyond clock"

@@ -15,8 +15,9 @@ def format_nmse(nmse: float | None) -> str:
     """Three decimals, or as few as keep the number short."""
     if nmse is None:
         return "-"
-    if nmse >= 99_999.5:
-        return f"{nmse:.0e}".replace("e+0", "e").replace("e+", "e")
+    if 0 < nmse < 0.0005 or nmse >= 99_999.5:
+        digit, exponent = f"{nmse:.0e}".split("e")
+        return f"{digit}e{int(exponent)}"
     return f"{nmse:.{3 if nmse < 9.9995 else 1 if nmse < 999.95 else 0}f}"
 
 
@@ -30,8 +31,9 @@ def print_scores(evaluation: Evaluation, console: Console | None = None) -> None
     reasons = Table.grid(padding=(0, 2))
     reasons.add_column(overflow="fold", max_width=console.width // 3)
     reasons.add_column(overflow="fold")
-    for score in evaluation.scores:
-        reasons.add_row(Text(score.task, "bold"), Text(score.reason))
+    for reason in dict.fromkeys(score.reason for score in evaluation.scores):
+        tasks = ", ".join(score.task for score in evaluation.scores if score.reason == reason)
+        reasons.add_row(Text(tasks, "bold"), Text(reason))
     console.print(reasons)
     console.print()
     console.print(Text(_legend(evaluation), "dim"))
@@ -77,7 +79,8 @@ def _table(evaluation: Evaluation) -> Table:
 def format_interval(score: Score) -> str:
     if score.ci is None:
         return "-"
-    return "-".join(f"{end:.2f}" if end < 9.995 else format_nmse(end) for end in score.ci)
+    low, high = (f"{end:.2f}" if 0.01 <= end < 9.995 else format_nmse(end) for end in score.ci)
+    return f"{low} to {high}" if "-" in low else f"{low}-{high}"
 
 
 def _legend(evaluation: Evaluation) -> str:

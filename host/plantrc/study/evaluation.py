@@ -49,7 +49,10 @@ def evaluate(
         return judge(plant, None)
 
     control = as_dataset(control)
-    control_columns = _control_columns(control, columns, state)
+    # Gains are comparable only over the same inputs, so one that is dead in the plant's record goes here too.
+    control_columns = _control_columns(
+        control, replace(columns, inputs=plant.evaluation.columns.inputs), state
+    )
     evaluation = judge(
         plant, _score(control, control_columns, SplitRule.parse(control, split, exclude), alpha)
     )

@@ -35,7 +35,7 @@ def judge(plant: Scored, control: Scored | None) -> Evaluation:
             if score.verdict == "beyond clock":
                 score = _against_control(score, evaluation, control_gains.get(task), p_plant.get(task, 1))
         elif score.nmse is not None:
-            score = replace(score, reason=f"too few days to tell: a verdict needs readings on {FEWEST_DAYS}")
+            score = replace(score, reason=f"too few days to tell: a verdict needs {FEWEST_DAYS}")
         scores.append(score)
     return replace(evaluation, scores=tuple(scores))
 
@@ -62,15 +62,17 @@ def _share_removed(gain: Gain) -> float:
     return -math.expm1(min(-float(gain.overall.mean()), 100))
 
 
+def _percent(share: float) -> str:
+    return "more than 99 %" if share > 0.99 else f"{100 * share:.2g} %"
+
+
 def _against_clock(score: Score, evaluation: Evaluation, gain: Gain, p_value: float) -> Score:
     rival = "the clock and inputs" if inputs_for(score.task, evaluation.columns) else "the clock"
     share, n_days = _share_removed(gain), len(gain.overall)
     score = replace(score, gain=share, p_value=p_value)
     if share <= 0:
         return replace(score, reason=f"the state does not lower the error of {rival} over {n_days} days")
-    finding = f"the state lowers the error of {rival} by {100 * share:.2g} % over {n_days} days"
-    if share >= 0.995:
-        finding = f"the state removes all the error of {rival} over {n_days} days"
+    finding = f"the state lowers the error of {rival} by {_percent(share)} over {n_days} days"
     if p_value < SIGNIFICANCE:
         return replace(score, verdict="beyond clock", reason=finding)
     if p_mean_exceeds(gain.overall) < SIGNIFICANCE <= p_mean_exceeds(gain.course):
@@ -87,9 +89,7 @@ def _against_control(
     if control_gain is None:
         return replace(score, reason=f"{score.reason}; {control} has too few days of it to compare")
     share = _share_removed(control_gain)
-    finding = f"{score.reason}; {control} " + (
-        f"gains {min(100 * share, 99):.2g} %" if share > 0 else "gains nothing"
-    )
+    finding = f"{score.reason}; {control} gains {_percent(share) if share > 0 else 'nothing'}"
     if p_value < SIGNIFICANCE:
         return replace(score, verdict="plant", reason=finding)
-    return replace(score, reason=f"{finding}, which is not clearly less")
+    return replace(score, reason=f"{finding}; the plant is not clearly ahead")
