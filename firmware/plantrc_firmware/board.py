@@ -24,6 +24,7 @@ _FIRST_STATE: "Config" = {"version": 1, "boot": 0, "experiment": None}
 
 # Outputs are rewritten at least this often, in case a chip was reset.
 _OUTPUT_REFRESH_MS = 60_000
+_OUTPUT_RETRY_MS = 1000
 # A later sample is left out, rather than stamped with a time at which it was not taken.
 _MAX_LATENESS_MS = 1000
 
@@ -132,7 +133,8 @@ class Board:
         else:
             codes, steady_ms = holding_setpoints(self.rig, now_ms)
         self.hardware.outputs.apply(codes)
-        self._outputs_due_ms = uptime_ms + min(steady_ms, _OUTPUT_REFRESH_MS)
+        refresh_ms = _OUTPUT_RETRY_MS if None in self.hardware.outputs.applied else _OUTPUT_REFRESH_MS
+        self._outputs_due_ms = uptime_ms + min(steady_ms, refresh_ms)
 
     def _sample(self, lateness_ms: int) -> None:
         period_ms = self.rig["sample_period_ms"]

@@ -15,6 +15,7 @@ class Server:
         self._link = link
         self._decoder = Decoder()
         self._unsent = memoryview(b"")
+        self._sequence = 0
 
     @property
     def replying(self) -> bool:
@@ -25,8 +26,11 @@ class Server:
         received = self._link.read()
         for frame in self._decoder.feed(received) if received else ():
             # A link that echoes must not set the board talking to itself.
-            if isinstance(frame, Frame) and frame.kind < ACCEPTED:
-                # A host asks again only when it has given up on the last answer.
+            if not isinstance(frame, Frame) or frame.kind >= ACCEPTED:
+                continue
+            # An impatient host's repeat must not restart a slow answer for ever; a new request does end it.
+            if not self.replying or frame.sequence != self._sequence:
+                self._sequence = frame.sequence
                 self._unsent = memoryview(self._answer(frame).encode())
         sent = self._link.write(self._unsent) if self.replying else 0
         self._unsent = self._unsent[sent:]

@@ -108,6 +108,24 @@ def test_a_host_that_stops_reading_does_not_hold_up_the_board(board):
     assert (server.step(), server.step(), server.replying) == (True, False, True)
 
 
+def test_a_slow_answer_gets_through_although_the_host_keeps_repeating_itself(board):
+    class Slow:
+        heard = b""
+
+        def read(self):
+            return Frame(messages.DESCRIBE, 1, b"").encode()
+
+        def write(self, data):
+            self.heard += data[:100]
+            return len(data[:100])
+
+    link = Slow()
+    server = Server(Commands(board.virtual.board, "id"), link)
+    for _ in range(15):
+        server.step()
+    assert b"leaf_thickness_1" in Decoder().feed(link.heard)[0].payload
+
+
 def test_the_board_is_silent_unless_asked_and_ignores_its_own_echo(board):
     board.start()
     board.run_for(5 * SECOND)

@@ -111,10 +111,10 @@ def test_it_plays_and_samples_and_the_recorder_gets_every_sample_once(running, t
 
 
 def test_a_host_that_asks_and_never_reads_does_not_stall_it(running):
-    request = Frame(messages.READ_FILE, 1, messages.encode_request(messages.READ_FILE, 0, 0)).encode()
+    payload = messages.encode_request(messages.READ_FILE, 0, 0)
     before, from_s = running.next_seq(), time.monotonic()
-    for _ in range(100):  # a hundred answers are several times what a pty holds
-        os.write(running.host_end, request)
+    for sequence in range(100):  # a hundred answers are several times what a pty holds
+        os.write(running.host_end, Frame(messages.READ_FILE, sequence, payload).encode())
         time.sleep(0.02)
     elapsed_s = time.monotonic() - from_s
     with connect(running.port) as client:

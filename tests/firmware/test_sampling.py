@@ -67,12 +67,15 @@ def test_a_dead_chip_gives_nulls_only_for_its_own_channels_and_is_tried_again(bo
     assert missing_fields(board) == []
 
 
-def test_an_output_that_did_not_answer_is_not_recorded_as_applied(board):
-    del board.virtual.bench.buses[1].chips[0x21]
+def test_an_output_that_did_not_answer_is_not_recorded_as_applied_and_is_soon_tried_again(board):
+    removed = board.virtual.bench.buses[1].chips.pop(0x21)
     board.start(steady_schedule(light=32))
     board.run_for(SECOND)
     assert missing_fields(board) == [24]
     assert board.chip(1, 0x23).pins == 0
+    board.virtual.bench.buses[1].chips[0x21] = removed
+    board.run_for(SECOND)
+    assert (missing_fields(board), board.chamber()[0]) == ([], 32)
 
 
 def test_with_no_host_every_sample_waits_and_once_stored_it_leaves_the_flash(board):

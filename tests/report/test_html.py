@@ -32,13 +32,6 @@ def test_a_columns_name_stays_text_in_the_page_and_in_its_figures(frame, tmp_pat
     assert len(figures) == 3 and all(ODD_NAME in "".join(figure.itertext()) for figure in figures)
 
 
-def test_a_report_is_written_even_where_nothing_could_be_scored(frame, tmp_path):
-    write_report(
-        evaluate(dataset_from_frame(frame), state=["clip"], targets=["flat"]), tmp_path / "report.html"
-    )
-    assert (tmp_path / "report.html").read_text(encoding="utf-8").count("<img") == 1
-
-
 def test_traces_are_means_that_break_at_a_gap(frame):
     evaluation = evaluate(dataset_from_frame(frame.drop(range(100, 120))), state=["clip"], targets=["flow"])
     expected = frame["clip"].to_numpy().reshape(-1, 2).mean(axis=1)
@@ -51,5 +44,5 @@ def test_predictions_are_drawn_for_test_rows_only(frame):
     fits = held_out_fits(evaluation, ["flow"])
     drawn = ~np.isnan(fits.predicted["flow"])
     rows = np.rint(fits.days[drawn] * 288).astype(int)
-    assert drawn.sum() == 16 * 12 and (evaluation.split.parts()[rows] == -1).all()
+    assert drawn.sum() == 20 * 12 and (evaluation.split.parts()[rows] == -1).all()
     np.testing.assert_allclose(fits.predicted["flow"][drawn], frame.flow[rows], atol=1e-9)

@@ -23,7 +23,7 @@ class BoardRefused(PlantrcError):
 
 class Connection:
     resend_after_silence_s = 0.5
-    # A longest answer takes half a second at 115,200 baud; endless noise must not put off a retry for good.
+    # Endless noise must not put off a retry for good.
     resend_after_noise_s = 2.0
     # Counted in tries and not by the clock, so that a computer that slept does not give up on waking.
     max_tries = 12

@@ -20,6 +20,7 @@ _LONGEST_LABEL = 32
 _LARGEST_NMSE_DRAWN = 2.0
 # From Okabe and Ito's palette, which stays distinct under colour blindness.
 _STATE, _CONTROL, _INPUTS, _CLOCK, _MEASURED = "#009E73", "#D55E00", "#56B4E9", "#999999", "#222222"
+_TEST = "#FBF8D0"
 _DAYS_LABEL = "days from the first midnight"
 
 _Arguments = ParamSpec("_Arguments")
@@ -134,14 +135,6 @@ def traces_figure(evaluation: Evaluation, names: Sequence[str]) -> Figure:
         axes.plot(traces.days, traces.values[name], color=_MEASURED, linewidth=0.6)
         axes.set_title(_with_unit(name, evaluation.units[name]))
     for axes in panels:
-        axes.fill_between(
-            traces.days,
-            traces.test_share >= 0.5,
-            transform=axes.get_xaxis_transform(),
-            step="mid",
-            color="#F0E442",
-            alpha=0.25,
-            linewidth=0,
-        )
+        axes.broken_barh(traces.tests, (0, 1), transform=axes.get_xaxis_transform(), color=_TEST, linewidth=0)
     panels[-1].set_xlabel(_DAYS_LABEL)
     return figure

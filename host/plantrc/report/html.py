@@ -18,10 +18,11 @@ _MAX_TASKS_DRAWN = 12
 def write_report(evaluation: Evaluation, path: Path | str) -> None:
     scored = [score for score in evaluation.scores if score.readout]
     drawn = scored[:_MAX_TASKS_DRAWN]
-    figures = {}
-    if drawn:
-        figures = {"scores": scores_figure(evaluation, drawn), "fits": fits_figure(evaluation, drawn)}
-    figures["traces"] = traces_figure(evaluation, [score.task for score in drawn])
+    figures = {
+        "scores": scores_figure(evaluation, drawn),
+        "fits": fits_figure(evaluation, drawn),
+        "traces": traces_figure(evaluation, [score.task for score in drawn]),
+    }
     if evaluation.control_evaluation:
         figures["control"] = traces_figure(evaluation.control_evaluation, [])
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plantrc.dataset.daytime import DAY_US, local_midnight_us, usual_step_us
 from plantrc.dataset.table import Dataset, FloatArray, IntArray, is_present
@@ -49,7 +50,7 @@ class Traces:
 
     days: FloatArray
     values: dict[str, FloatArray]
-    test_share: FloatArray
+    tests: list[tuple[float, float]]  # the start and length, in days, of each stretch of test rows
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,8 @@ def whole_traces(evaluation: Evaluation, names: Sequence[str]) -> Traces:
     for rows, chunk in data.chunks(names):
         totals += [bins.totals(rows, values) for values in (*chunk, is_test[rows].astype(np.float64))]
     *means, test_share = _means(totals)
-    return Traces(bins.days, dict(zip(names, means, strict=True)), test_share)
+    tests = [(bins.days[first], bins.days[stop - 1] - bins.days[first]) for first, stop in _runs(test_share >= 0.5)]
+    return Traces(bins.days, dict(zip(names, means, strict=True)), tests)
 
 
 def held_out_fits(evaluation: Evaluation, tasks: Sequence[str]) -> Fits:
@@ -75,7 +77,7 @@ def held_out_fits(evaluation: Evaluation, tasks: Sequence[str]) -> Fits:
     data, state = evaluation.data, evaluation.columns.state
     readouts = {s.task: s.readout for s in evaluation.scores if s.readout and s.task in tasks}
     is_test = evaluation.split.parts() == TEST
-    shown = _stretch_to_show(data.time_us, np.flatnonzero(np.diff(is_test, prepend=False, append=False)))
+    shown = _stretch_to_show(data.time_us, _runs(is_test))
     bins = Bins(data, shown)
     totals = np.zeros((len(readouts), 2, 2, bins.count))
     for rows, chunk in data.chunks([*state, *readouts]):
@@ -95,10 +97,13 @@ def held_out_fits(evaluation: Evaluation, tasks: Sequence[str]) -> Fits:
     )
 
 
-def _stretch_to_show(time_us: IntArray, test_edges: IntArray) -> slice:
-    if not len(test_edges):
-        return slice(0, len(time_us))
-    starts, stops = test_edges[::2], test_edges[1::2]
+def _runs(flags: NDArray[np.bool_]) -> IntArray:
+    """The start and stop of each run of true flags, shape (n_runs, 2)."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
+def _stretch_to_show(time_us: IntArray, tests: IntArray) -> slice:
+    starts, stops = tests.T
     longest = int(np.argmax(stops - starts))
     from_us, until_us = time_us[starts[longest]], time_us[stops[longest] - 1]
     length_us = max(
