@@ -51,6 +51,7 @@ def read(tmp_path):
         CLEAN.replace(",", " , ").upper(),
         "Week 12, chamber B,,,,\n,,,,,\n" + CLEAN.replace("\n", "\n,,,,,\n\n"),
         CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("action", "action,Notes").replace("ramp", "ramp,warm afternoon"),
         CLEAN.replace("00:00", "12:00:00 AM").replace("06:00", "6:00:00 AM").replace("14:00", "2:00:00 PM"),
         CLEAN.replace("1,06", ",06").replace("2,00:00", ",24:00").replace("9,", "9.0,"),
     ],

@@ -16,8 +16,8 @@ from plantrc_protocol.schedule_table import MAX_OUTPUTS
 
 RIG_VERSION = 1
 MAX_CHANNELS = 40
-# A schedule has these columns, and one named for each output.
-SCHEDULE_COLUMNS = ("day", "time", "action")
+# A schedule may have these columns, besides one named for each output.
+SCHEDULE_COLUMNS = ("day", "time", "action", "note", "notes", "remark", "remarks", "comment", "comments")
 
 
 def _parse_utc_offset_ms(text: str) -> int:
