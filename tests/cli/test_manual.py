@@ -13,7 +13,9 @@ def code_blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize(("page", "result"), [("experiments.md", "trial/predicted.parquet"), ("schedules.md", "mild.csv")])
+@pytest.mark.parametrize(
+    ("page", "result"), [("experiments.md", "trial/predicted.parquet"), ("schedules.md", "mild.csv")]
+)
 def test_the_commands_of_a_page_run_as_shown(cli, page, result):
     for line in "".join(code_blocks(page, "sh")).splitlines():
         cli(*shlex.split(line)[1:])

@@ -27,7 +27,7 @@ def schedule() -> None:
 
 
 @schedule.command()
-@click.option("-o", "--out", type=NEW_FILE, help="The CSV file to write. Left out, it is printed.")
+@click.option("-o", "--output", type=NEW_FILE, help="The CSV file to write. Left out, it is printed.")
 @click.option("--rig", type=EXISTING_FILE, help="Left out, rig.toml beside the output, or the reference rig.")
 @click.option("--duration", type=DURATION, default="8d", show_default=True, help="Counted from midnight.")
 @click.option("--seed", type=int, default=1, show_default=True, help="The same seed gives the same schedule.")
@@ -47,7 +47,7 @@ def schedule() -> None:
 )
 @overwrite_option
 def random(
-    out: Path | None,
+    output: Path | None,
     rig: Path | None,
     duration: str,
     seed: int,
@@ -62,9 +62,9 @@ def random(
     from plantrc.schedule.csv_format import format_schedule
     from plantrc.schedule.generators import random_schedule
 
-    if out:
-        refuse_to_overwrite(out, overwrite)
-    nearby = out.with_name("rig.toml") if out else Path("rig.toml")
+    if output:
+        refuse_to_overwrite(output, overwrite)
+    nearby = output.with_name("rig.toml") if output else Path("rig.toml")
     rig = rig or (nearby if nearby.is_file() else None)
     made = random_schedule(
         load_rig(rig),
@@ -74,9 +74,9 @@ def random(
         day={name: (low, high) for name, low, high in day},
         night={name: (low, high) for name, low, high in night},
     )
-    if out:
-        write_text(out, format_schedule(made))
-        notify(f"Wrote {out}: {len(made.rows):,} rows over {duration}, for {rig or 'the reference rig'}.")
+    if output:
+        write_text(output, format_schedule(made))
+        notify(f"Wrote {output}: {len(made.rows):,} rows over {duration}, for {rig or 'the reference rig'}.")
     else:
         click.echo(format_schedule(made), nl=False)
 

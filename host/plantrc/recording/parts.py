@@ -25,7 +25,8 @@ class SampleParts:
             return
         self._last_path = parts[-1]
         try:
-            self._last = pq.ParquetFile(self._last_path).read().cast(empty.schema)
+            with pq.ParquetFile(self._last_path) as file:
+                self._last = file.read().cast(empty.schema)
         except (pa.ArrowException, ValueError) as error:
             raise PlantrcError(f"{self._last_path} is damaged: {error}") from error
         for scratch in folder.glob(".part-*.tmp"):

@@ -68,7 +68,9 @@ def whole_traces(evaluation: Evaluation, names: Sequence[str]) -> Traces:
     for rows, chunk in data.chunks(names):
         totals += [bins.totals(rows, values) for values in (*chunk, is_test[rows].astype(np.float64))]
     *means, test_share = _means(totals)
-    tests = [(bins.days[first], bins.days[stop - 1] - bins.days[first]) for first, stop in _runs(test_share >= 0.5)]
+    tests = [
+        (bins.days[first], bins.days[stop - 1] - bins.days[first]) for first, stop in _runs(test_share >= 0.5)
+    ]
     return Traces(bins.days, dict(zip(names, means, strict=True)), tests)
 
 
