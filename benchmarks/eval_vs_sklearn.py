@@ -1,6 +1,6 @@
 """Time `plantrc eval` beside a scikit-learn script on the same tables, and print a Markdown table.
 
-    python benchmarks/eval_vs_sklearn.py [--repeats 5] [--sizes small paper 10x]
+    python benchmarks/eval_vs_sklearn.py [--repeats 5] [--sizes small paper paper-csv 10x]
 
 This process imports nothing heavy: on Linux, a child's peak memory starts from that of its parent.
 """
@@ -17,7 +17,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 HERE = Path(__file__).resolve().parent
-DAYS_AND_STEP_S = {"small": (8, 60), "paper": (8, 1), "10x": (80, 1)}
+# Days, seconds between rows, and file type.
+SIZES = {
+    "small": (8, 60, "parquet"),
+    "paper": (8, 1, "parquet"),
+    "paper-csv": (8, 1, "csv"),
+    "10x": (80, 1, "parquet"),
+}
+LONGEST_REPEATED_S = 30
 LARGEST_DISAGREEMENT = 1e-4
 
 # Each times one call after its imports, and leaves the seconds on standard output.
@@ -51,8 +58,9 @@ def run(*command: str | Path) -> Run:
     return Run(time.perf_counter() - started, peak_bytes / 1e6, output)
 
 
-def compare(size: str, table: Path, repeats: int) -> list[str]:
-    days, step_s = DAYS_AND_STEP_S[size]
+def compare(size: str, folder: Path, repeats: int) -> list[str]:
+    days, step_s, file_type = SIZES[size]
+    table = folder / f"table.{file_type}"
     run(sys.executable, "make_table.py", table, str(days), str(step_s))
     plantrc = Path(sys.executable).with_name("plantrc")
     ours, theirs, our_calls, their_calls = [], [], [], []
@@ -61,6 +69,8 @@ def compare(size: str, table: Path, repeats: int) -> list[str]:
         theirs.append(run(sys.executable, "sklearn_eval.py", table))
         our_calls.append(float(run(sys.executable, "-c", PLANTRC_CALL, table).output))
         their_calls.append(float(run(sys.executable, "-c", SKLEARN_CALL, table).output))
+        if theirs[-1].seconds > LONGEST_REPEATED_S:
+            break
 
     disagreement = max(abs(ours[0].nmse[task] / nmse - 1) for task, nmse in theirs[0].nmse.items())
     if disagreement > LARGEST_DISAGREEMENT:
@@ -70,7 +80,7 @@ def compare(size: str, table: Path, repeats: int) -> list[str]:
         our_median, their_median = statistics.median(our_seconds), statistics.median(their_seconds)
         return f"{our_median:.3f} s | {their_median:.2f} s | {their_median / our_median:.1f}×"
 
-    rows = f"{days * 86_400 // step_s:,}"
+    rows = f"{days * 86_400 // step_s:,}, {file_type}"
     memory = " | ".join(f"{max(one.peak_mb for one in runs):,.0f} MB" for runs in (ours, theirs))
     whole = timing([one.seconds for one in ours], [one.seconds for one in theirs])
     return [
@@ -82,7 +92,7 @@ def compare(size: str, table: Path, repeats: int) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time `plantrc eval` beside scikit-learn.")
     parser.add_argument("--repeats", type=int, default=5, help="runs of each; the median is shown")
-    parser.add_argument("--sizes", nargs="+", choices=DAYS_AND_STEP_S, default=list(DAYS_AND_STEP_S))
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     options = parser.parse_args()
     print(
         "| Rows | Timed | plantrc | scikit-learn | Ratio | plantrc memory | scikit-learn memory "
@@ -90,7 +100,7 @@ def main() -> None:
     )
     with TemporaryDirectory() as folder:
         for size in options.sizes:
-            print(*compare(size, Path(folder) / "table.parquet", options.repeats), sep="\n", flush=True)
+            print(*compare(size, Path(folder), options.repeats), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ ALPHAS = np.logspace(-2, 7.5, 20)
 
 
 def evaluate(path: str) -> dict[str, float]:
-    frame = pd.read_parquet(path)
+    frame = pd.read_csv(path, engine="pyarrow") if path.endswith(".csv") else pd.read_parquet(path)
     target_names = list(frame.filter(like="target").columns)
     state, targets = frame.filter(like="clip").to_numpy(), frame[target_names].to_numpy()
     day, day_share = np.divmod(((frame["time"] - frame["time"][0]) / pd.Timedelta(days=1)).to_numpy(), 1)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 # Kept free so that the board's state can always be saved.
 RESERVE_BYTES = 32 * 1024
 
-_FILE_BYTES = 32 * 1024
+FILE_BYTES = 32 * 1024
 _PREFIX = "journal-"
 _CRC_BYTES = 4
 
@@ -40,11 +40,11 @@ class Journal:
         record = add_crc(block.encode())
         try:
             if len(record) > self._room_bytes:
-                if self._storage.free_bytes() < RESERVE_BYTES + _FILE_BYTES:
+                if self._storage.free_bytes() < RESERVE_BYTES + FILE_BYTES:
                     return False
                 self._storage.open(_name(block.seq), "wb").close()
                 self._first_seqs.append(block.seq)
-                self._room_bytes = _FILE_BYTES
+                self._room_bytes = FILE_BYTES
             with self._storage.open(_name(self._first_seqs[-1]), "ab") as file:
                 file.write(record)
         except OSError:

@@ -125,7 +125,7 @@ def test_without_a_battery_clock_it_resumes_past_every_used_seq_and_says_that_ti
 def test_a_full_flash_keeps_the_oldest_samples_names_the_gap_and_plays_on(board, monkeypatch):
     board.start(steady_schedule(light=5))
     board.run_for(MINUTE)
-    monkeypatch.setattr(FolderStorage, "free_bytes", lambda self: 0)
+    monkeypatch.setattr(FolderStorage, "capacity_bytes", 256 * 1024)
     board.run_for(29 * MINUTE + 10 * SECOND)
     ((lost_from, lost_until, cause),) = gaps(board)
     # A block spans 50 s, so it has 51 rows; ten fit in the file that was already open.

@@ -16,6 +16,7 @@ from plantrc.rig.compiling import compile_rig
 from plantrc.rig.loading import parse_rig, reference_rig_text
 from plantrc.sim.bench import with_gas_exchange
 from plantrc_firmware.board import RIG_CONFIG_NAME, RIG_SOURCE_NAME
+from plantrc_firmware.journal import FILE_BYTES
 from plantrc_firmware.storage import Storage
 
 _WORLD_NAME = "world.json"
@@ -25,11 +26,15 @@ DEFAULT_SEED = 1
 class FolderStorage(Storage):
     """The two calls that differ between MicroPython and Windows."""
 
+    # Bounded, or a fast board that somebody forgot would fill the disk.
+    capacity_bytes = 128 * 1024 * 1024
+
     def replace(self, source: str, target: str) -> None:
         os.replace(self.path(source), self.path(target))  # noqa: PTH105
 
     def free_bytes(self) -> int:
-        return shutil.disk_usage(self.folder).free
+        used_bytes = len(self.names()) * FILE_BYTES
+        return min(max(self.capacity_bytes - used_bytes, 0), shutil.disk_usage(self.folder).free)
 
 
 class SavedWorld(BaseModel):
