@@ -5,8 +5,8 @@ import time
 from binascii import hexlify
 
 import machine
-import micropython
 
+import micropython
 from plantrc_firmware.board import Board
 from plantrc_firmware.clock import Uptime
 from plantrc_firmware.commands import Commands
@@ -36,8 +36,8 @@ def run() -> None:
     server = Server(commands, link)
     while server.replying or not commands.exit_requested:
         wait_ms = board.step()
-        # One flipped bit or a stray mpremote call must not end an experiment.
-        micropython.kbd_intr(-1 if board.running and uptime.now_ms() > ESCAPE_WINDOW_MS else 3)
+        # One flipped bit or a stray mpremote call must not end an experiment, or the holding after it.
+        micropython.kbd_intr(-1 if board.experiment and uptime.now_ms() > ESCAPE_WINDOW_MS else 3)
         if not server.step():
             link.wait(min(wait_ms, ESCAPE_WINDOW_MS), server.replying)
     board.shut_down()

@@ -17,6 +17,7 @@ class Backlog:
         self._journal = journal
         self._period_ms = period_ms
         self._newest = first
+        self.storage_full = first.gap_cause == GAP_STORAGE_FULL
 
     @property
     def next_seq(self) -> int:
@@ -46,14 +47,15 @@ class Backlog:
 
     def save(self) -> None:
         if self._newest.row_count:
-            saved = self._journal.append(self._newest)
+            self.storage_full = not self._journal.append(self._newest)
             self._newest = self._newest_from(self.next_seq)
-            if not saved:
+            if self.storage_full:
                 self._newest.gap_cause = GAP_STORAGE_FULL
 
     def forget(self, stored_seq: int) -> None:
         self._newest = self._newest_from(stored_seq)
         self._journal.forget(stored_seq, self._newest.seq)
+        self.storage_full = self.storage_full and stored_seq < self._newest.seq
 
     def read(self, from_seq: int, max_bytes: int) -> tuple[list[Block], bool]:
         """Blocks from `from_seq` on, and whether that was all.

@@ -8,7 +8,7 @@ from plantrc_firmware.hardware import Hardware
 from plantrc_firmware.journal import Journal
 from plantrc_firmware.player import holding_setpoints, scheduled_setpoints
 from plantrc_firmware.schedule_store import ScheduleStore
-from plantrc_protocol.blocks import GAP_LATE, GAP_RESET, GAP_UNKNOWN, Block
+from plantrc_protocol.blocks import CLOCK_LOST, GAP_LATE, GAP_RESET, GAP_STORAGE_FULL, GAP_UNKNOWN, Block
 from plantrc_protocol.messages import Refusal
 
 TYPE_CHECKING = False
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 RIG_CONFIG_NAME = "rig.json"
 RIG_SOURCE_NAME = "rig.toml"
 _STATE_NAME = "state.json"
-_FIRST_STATE: "Config" = {"version": 1, "boot": 0, "experiment": None}
+_STATE_VERSION = 1
 
 # Outputs are rewritten at least this often, in case a chip was reset.
 _OUTPUT_REFRESH_MS = 60_000
@@ -38,17 +38,12 @@ class Board:
         self.schedules = ScheduleStore(storage, len(self.rig["outputs"]), self.rig["outputs_crc"])
         self._journal = Journal(storage, struct.calcsize(self.hardware.row_format))
         self.experiment: Experiment | None = None
-
-        state = storage.read_json(_STATE_NAME) if _STATE_NAME in storage.names() else _FIRST_STATE
-        self.boot: int = state["boot"] + 1
-        experiment = state["experiment"] and Experiment(state["experiment"])
+        self.state_unreadable = False
+        self.boot, experiment = self._load_state()
         battery_s = self.hardware.read_battery_clock_s()
-        now_ms = (
-            experiment.resume(battery_s) if experiment and experiment.running else (battery_s or 0) * 1000
-        )
-        self.boot_utc_ms: int = now_ms - uptime.now_ms()
+        self.boot_utc_ms = (battery_s or 0) * 1000 - uptime.now_ms()
         if experiment:
-            self._take_up(experiment, GAP_RESET)
+            self._resume(experiment, battery_s)
         self._set_outputs(uptime.now_ms())
         self._checkpoint()
 
@@ -61,16 +56,19 @@ class Board:
         uptime_ms = self.uptime.now_ms()
         if uptime_ms >= self._outputs_due_ms:
             self._set_outputs(uptime_ms)
-        wake_ms = self._outputs_due_ms
         if self.running:
-            backlog = self.backlog
-            if uptime_ms >= backlog.next_due_ms:
-                self._sample(uptime_ms - backlog.next_due_ms)
-            if uptime_ms >= backlog.save_due_ms:
-                backlog.save()
-            if uptime_ms >= self._checkpoint_due_ms:
-                self._checkpoint()
-            wake_ms = min(wake_ms, backlog.next_due_ms, backlog.save_due_ms, self._checkpoint_due_ms)
+            if uptime_ms >= self.backlog.next_due_ms:
+                self._sample(uptime_ms - self.backlog.next_due_ms)
+            if uptime_ms >= self.backlog.save_due_ms:
+                self.backlog.save()
+        if self.experiment and uptime_ms >= self._checkpoint_due_ms:
+            self._recover_lost_time(self.experiment)
+            self._checkpoint()
+        wake_ms = (
+            min(self._outputs_due_ms, self._checkpoint_due_ms) if self.experiment else self._outputs_due_ms
+        )
+        if self.running:
+            wake_ms = min(wake_ms, self.backlog.next_due_ms, self.backlog.save_due_ms)
         return max(wake_ms - self.uptime.now_ms(), 0)
 
     def start(self, experiment_id: str, schedule_sha256: str, utc_ms: int) -> None:
@@ -91,14 +89,14 @@ class Board:
         if utc_ms:
             self.hardware.set_battery_clock(utc_ms // 1000)
         self._journal.clear()
-        self._save_state(experiment, 0)  # if this fails, nothing has started
+        self._save_state(experiment)  # if this fails, nothing has started
         self._take_up(experiment, GAP_UNKNOWN)
 
     def stop(self, experiment: Experiment) -> None:
         self.backlog.save()
         experiment.running = False
         self._outputs_due_ms = 0
-        self._save_state(experiment, self.backlog.next_seq)
+        self._save_state(self._up_to_date_experiment())
 
     def forget(self, experiment: Experiment, stored_seq: int) -> None:
         """The host has every sample below `stored_seq` on its disk."""
@@ -114,6 +112,19 @@ class Board:
             self.backlog.save()
         self._checkpoint(orderly=True)
         self.schedules.close()
+
+    def _resume(self, experiment: Experiment, battery_s: int | None) -> None:
+        self.boot_utc_ms = experiment.resume(battery_s) - self.uptime.now_ms()
+        self._take_up(experiment, GAP_STORAGE_FULL if experiment.storage_full else GAP_RESET)
+
+    def _recover_lost_time(self, experiment: Experiment) -> None:
+        """A battery clock that was silent at boot must not move the plant's dawn for good."""
+        battery_s = self.hardware.read_battery_clock_s() if experiment.clock == CLOCK_LOST else None
+        if experiment.time_by_battery_ms(battery_s) is not None:
+            self.backlog.save()
+            self._up_to_date_experiment()
+            experiment.orderly = True
+            self._resume(experiment, battery_s)
 
     def _take_up(self, experiment: Experiment, gap_cause: int) -> None:
         due_ms = experiment.due_ms(experiment.next_seq) - self.boot_utc_ms
@@ -144,22 +155,39 @@ class Board:
         else:
             self.backlog.skip((lateness_ms - allowed_ms) // period_ms + 1, GAP_LATE)
 
+    def _load_state(self) -> tuple[int, Experiment | None]:
+        """The number of this boot, and the last experiment."""
+        try:
+            if _STATE_NAME in self.storage.names():
+                state = self.storage.read_json(_STATE_NAME)
+                return state["boot"] + 1, state["experiment"] and Experiment(state["experiment"])
+        except (OSError, ValueError, KeyError, TypeError):
+            self.state_unreadable = True  # failing to boot would leave the plant with frozen outputs
+        return 1, None
+
     def _checkpoint(self, orderly: bool = False) -> None:
         try:
-            self._save_state(self.experiment, self.backlog.next_seq if self.experiment else 0, orderly)
+            self._save_state(self._up_to_date_experiment(), orderly)
         except OSError:
             pass  # failing flash must not stop the schedule
 
-    def _save_state(self, experiment: Experiment | None, next_seq: int, orderly: bool = False) -> None:
+    def _up_to_date_experiment(self) -> Experiment | None:
+        if self.experiment:
+            self.experiment.next_seq = self.backlog.next_seq
+            self.experiment.storage_full = self.backlog.storage_full
+        return self.experiment
+
+    def _save_state(self, experiment: Experiment | None, orderly: bool = False) -> None:
         uptime_ms = self.uptime.now_ms()
         self._checkpoint_due_ms = uptime_ms + CHECKPOINT_INTERVAL_MS
         if experiment:
-            experiment.checkpoint(
-                next_seq, self.boot_utc_ms + uptime_ms, self.hardware.read_battery_clock_s(), orderly
-            )
+            experiment.checkpoint(self.boot_utc_ms + uptime_ms, self.hardware.read_battery_clock_s(), orderly)
+        elif self.state_unreadable:
+            return  # so that the fault is still reported after the next boot
         state = {
-            "version": _FIRST_STATE["version"],
+            "version": _STATE_VERSION,
             "boot": self.boot,
             "experiment": experiment and experiment.__dict__,
         }
         self.storage.write_json(_STATE_NAME, state)
+        self.state_unreadable = False

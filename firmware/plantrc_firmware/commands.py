@@ -5,6 +5,7 @@ from binascii import hexlify
 from plantrc_firmware.board import RIG_SOURCE_NAME
 from plantrc_firmware.schedule_store import SCHEDULE_NAME
 from plantrc_protocol import RELEASE, messages
+from plantrc_protocol.blocks import CLOCK_LOST
 from plantrc_protocol.frames import MAX_PAYLOAD_BYTES, PROTOCOL_VERSION
 from plantrc_protocol.messages import Refusal, encode_json
 
@@ -83,11 +84,21 @@ class Commands:
                     "end_ms": schedule.table.end_ms,
                 },
                 "experiment": board.experiment and self._progress(board.experiment),
+                "faults": self._faults(),
                 "readings": hardware.readings,
                 "requested": hardware.outputs.requested,
                 "applied": hardware.outputs.applied,
             }
         )
+
+    def _faults(self) -> list[str]:
+        board = self._board
+        faults = {
+            "state_unreadable": board.state_unreadable,
+            "time_lost": board.experiment and board.experiment.clock == CLOCK_LOST,
+            "storage_full": board.experiment and board.backlog.storage_full,
+        }
+        return [name for name in faults if faults[name]]
 
     def _progress(self, experiment: "Experiment") -> "Config":
         return {

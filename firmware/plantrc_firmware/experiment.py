@@ -29,29 +29,42 @@ class Experiment:
         # At the last checkpoint; `orderly` means that nothing was sampled after it.
         self.next_seq: int = saved.get("next_seq", 0)
         self.checkpoint_ms: int = saved.get("checkpoint_ms", 0)
-        self.battery_s: int | None = saved.get("battery_s")
         self.orderly: bool = saved.get("orderly", False)
+        self.storage_full: bool = saved.get("storage_full", False)
+        # The battery clock's last reading at a time that was known.
+        self.battery_s: int | None = saved.get("battery_s")
+        self.battery_read_ms: int = saved.get("battery_read_ms", 0)
 
     def due_ms(self, seq: int) -> int:
         return self.started_ms + seq * self.period_ms
 
-    def checkpoint(self, next_seq: int, now_ms: int, battery_s: int | None, orderly: bool) -> None:
-        self.next_seq = next_seq
+    def checkpoint(self, now_ms: int, battery_s: int | None, orderly: bool) -> None:
         self.checkpoint_ms = now_ms
-        self.battery_s = battery_s
         self.orderly = orderly
+        if battery_s is not None and self.clock != CLOCK_LOST:
+            self.battery_s = battery_s
+            self.battery_read_ms = now_ms
+
+    def time_by_battery_ms(self, battery_s: int | None) -> int | None:
+        if battery_s is None or self.battery_s is None or battery_s < self.battery_s:
+            return None
+        return self.battery_read_ms + (battery_s - self.battery_s) * 1000
 
     def resume(self, battery_s: int | None) -> int:
         """Work out the time now, and move `next_seq` past any that may have been used before the restart."""
-        if battery_s is None or self.battery_s is None or battery_s < self.battery_s:
+        sampled_until_ms = self.checkpoint_ms + (0 if self.orderly else CHECKPOINT_INTERVAL_MS)
+        now_ms = self.time_by_battery_ms(battery_s)
+        if now_ms is None:
             self.clock = CLOCK_LOST
-            now_ms = self.checkpoint_ms + (0 if self.orderly else CHECKPOINT_INTERVAL_MS)
+            now_ms = sampled_until_ms
         else:
-            if battery_s > self.battery_s or not self.orderly:
-                self.clock = max(self.clock, CLOCK_FROM_BATTERY)
-            now_ms = self.checkpoint_ms + (battery_s - self.battery_s) * 1000
-        if not self.orderly:
-            self.next_seq = max(self.next_seq, (now_ms + _DOUBT_MS - self.started_ms) // self.period_ms + 1)
+            if self.clock == CLOCK_LOST or battery_s != self.battery_s or not self.orderly:
+                self.clock = CLOCK_FROM_BATTERY
+            if self.battery_read_ms == self.checkpoint_ms:
+                sampled_until_ms = min(sampled_until_ms, now_ms)
+        if self.running and not self.orderly:
+            unused_seq = (sampled_until_ms + _DOUBT_MS - self.started_ms) // self.period_ms + 1
+            self.next_seq = max(self.next_seq, unused_seq)
         return now_ms
 
 

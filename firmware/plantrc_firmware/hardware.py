@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
     from plantrc_firmware.interfaces import BatteryClock, Config, OpenBus, Readings
 
+_CLOCK_TRIES = 3
+
 
 class Hardware:
     def __init__(self, rig: "Config", open_bus: "OpenBus", sleep_ms: "Callable[[int], None]") -> None:
@@ -32,10 +34,12 @@ class Hardware:
         return pack_row(self.row_format, self.readings + self.outputs.requested + self.outputs.applied)
 
     def read_battery_clock_s(self) -> int | None:
-        try:
-            return self._clock.read_utc_s() if self._clock else None
-        except OSError:
-            return None
+        for _ in range(_CLOCK_TRIES):
+            try:
+                return self._clock.read_utc_s() if self._clock else None
+            except OSError:
+                pass
+        return None
 
     def set_battery_clock(self, utc_s: int) -> None:
         try:

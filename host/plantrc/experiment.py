@@ -3,9 +3,13 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from plantrc.board.answers import StoredSchedule
 from plantrc.board.client import BoardClient, connect
+from plantrc.board.ports import sim_folder
 from plantrc.board.status import Status, read_status
+from plantrc.durations import DAY_MS, format_time_of_day
 from plantrc.errors import PlantrcError
+from plantrc.rig.loading import checked_rig_text, read_rig_text
 from plantrc.schedule.compiling import compile_schedule
 from plantrc.schedule.csv_format import read_schedule
 from plantrc.schedule.model import Schedule
@@ -21,15 +25,28 @@ def upload(
     replace: bool = False,
     notify: Notify = print,
 ) -> Status:
-    """Check a schedule against the board's own rig and store it. See `start` for `replace`."""
+    """Check a schedule against the board's own rig and store it. See `start` for `replace`.
+
+    A virtual board that does not exist yet is made with the `rig.toml` beside the schedule, if there is one.
+    """
     if not isinstance(schedule, Schedule):
         schedule = read_schedule(schedule)
+    rig_path = Path(schedule.source).with_name("rig.toml")
+    own_rig = rig_path if Path(schedule.source).is_file() and rig_path.is_file() else None
+    if own_rig and (folder := sim_folder(port)) and not folder.exists():
+        from plantrc.sim.virtual_board import VirtualBoard
+
+        VirtualBoard(folder, rig_text=checked_rig_text(own_rig)).cut_power()
     with connect(port) as board:
+        if own_rig and not board.rig_text.startswith(read_rig_text(own_rig)):
+            notify(f"{own_rig} is not the rig that this board has. The board's own limits and period apply.")
         table = compile_schedule(schedule, board.rig)
+        if start:
+            _refuse_if_over(board, schedule.rows[-1].time_ms)
         _make_way(board, replace, notify)
         board.upload_schedule(table)
         if start:
-            board.start(_stored_schedule_sha256(board))
+            board.start(_stored_schedule(board).sha256)
         return read_status(board)
 
 
@@ -40,9 +57,10 @@ def start(port: str | None = None, *, replace: bool = False, notify: Notify = pr
     are first saved to a folder in the working directory, which `notify` is told of.
     """
     with connect(port) as board:
-        schedule_sha256 = _stored_schedule_sha256(board)
+        schedule = _stored_schedule(board)
+        _refuse_if_over(board, schedule.end_ms)
         _make_way(board, replace, notify)
-        board.start(schedule_sha256)
+        board.start(schedule.sha256)
         return read_status(board)
 
 
@@ -60,11 +78,21 @@ def status(port: str | None = None) -> Status:
         return read_status(board)
 
 
-def _stored_schedule_sha256(board: BoardClient) -> str:
+def _stored_schedule(board: BoardClient) -> StoredSchedule:
     schedule = board.status().schedule
     if schedule is None:
         raise PlantrcError("the board has no schedule; give it one with: plantrc upload FILE")
-    return schedule.sha256
+    return schedule
+
+
+def _refuse_if_over(board: BoardClient, end_ms: int) -> None:
+    """The board would refuse as well, but only after the running experiment had been ended."""
+    time_of_day_ms = (board.utc_ms() + board.rig.utc_offset_ms) % DAY_MS
+    if time_of_day_ms >= end_ms:
+        now, end = format_time_of_day(time_of_day_ms // 1000 * 1000), format_time_of_day(end_ms)
+        raise PlantrcError(
+            f"a schedule is joined at the present time of day, {now}, and this one ends at {end}"
+        )
 
 
 def _make_way(board: BoardClient, replace: bool, notify: Notify) -> None:
@@ -79,5 +107,6 @@ def _make_way(board: BoardClient, replace: bool, notify: Notify) -> None:
     if experiment and experiment.stored_seq < experiment.next_seq:
         from plantrc.recording.recorder import record_board  # pyarrow is slow to import
 
-        saved = record_board(board, Path(f"unrecorded-{experiment.id}"))
+        whole_ms = experiment.next_seq * board.description.sample_period_ms
+        saved = record_board(board, Path(f"unrecorded-{experiment.id}"), whole_ms, new_folder=True)
         notify(f"Saved the last experiment's {saved.samples:,} unrecorded samples in {saved.run}")

@@ -1,10 +1,9 @@
 """The files that a new experiment starts from."""
 
-import time
 from pathlib import Path
 
 from plantrc.files import refuse_to_overwrite, write_text
-from plantrc.rig.loading import parse_rig, reference_rig_text
+from plantrc.rig.loading import local_utc_offset, parse_rig, reference_rig_text
 from plantrc.schedule.csv_format import format_schedule
 from plantrc.schedule.generators import random_schedule
 
@@ -14,8 +13,7 @@ def init(folder: Path | str, *, overwrite: bool = False) -> tuple[Path, Path]:
     rig_path, schedule_path = Path(folder, "rig.toml"), Path(folder, "schedule.csv")
     refuse_to_overwrite(rig_path, overwrite)
     refuse_to_overwrite(schedule_path, overwrite)
-    hours, minutes = divmod(abs(time.timezone) // 60, 60)
-    rig_text = reference_rig_text(utc_offset=f"{'-' if time.timezone > 0 else '+'}{hours:02d}:{minutes:02d}")
+    rig_text = reference_rig_text(utc_offset=local_utc_offset())
     write_text(rig_path, rig_text)
     write_text(schedule_path, format_schedule(random_schedule(parse_rig(rig_text, str(rig_path)))))
     return rig_path, schedule_path

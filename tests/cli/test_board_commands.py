@@ -75,6 +75,15 @@ def test_an_experiment_from_upload_to_stop_loses_nothing_between_commands(cli, s
     assert list(samples.seq) == list(range(300)) and set(samples.time_source) == {"start"}
 
 
+def test_a_new_virtual_board_takes_the_rig_beside_the_schedule_and_an_old_one_says_so(cli, status):
+    rig = Path("rig.toml")
+    rig.write_text(rig.read_text("utf-8").replace('"1s"', '"10s"'), "utf-8")
+    assert cli("upload", "schedule.csv", *SIM).stderr == ""
+    rig.write_text(rig.read_text("utf-8").replace('"10s"', '"20s"'), "utf-8")
+    assert "rig.toml is not the rig that this board has" in cli("upload", "schedule.csv", *SIM).stderr
+    assert status()["sample_period_s"] == 10
+
+
 def test_a_running_experiment_is_replaced_only_when_told_and_its_samples_are_saved(cli, status):
     cli("upload", "schedule.csv", *SIM, "--start")
     first = status()["experiment_id"]
@@ -88,6 +97,8 @@ def test_a_running_experiment_is_replaced_only_when_told_and_its_samples_are_sav
         "hot.csv, line 2: temperature: 45 is outside"
         in cli("upload", "hot.csv", *SIM, "--replace", fails=True).stderr
     )
+    Path("over.csv").write_text("time,light,temperature,humidity,action\n0:00,0,20,50,\n0:01,,,,end\n")
+    assert "ends at 00:01" in cli("upload", "over.csv", *SIM, "--replace", "--start", fails=True).stderr
     assert (status()["experiment_id"], status()["running"], status()["unrecorded_samples"]) == (
         first,
         True,

@@ -5,6 +5,7 @@ import pytest
 from plantrc.board.connection import BoardRefused
 from plantrc.rig.compiling import outputs_crc
 from plantrc.schedule.model import Row, Schedule
+from plantrc.sim.chips import Chip, Ds3231
 from plantrc_protocol.schedule_table import Record, encode_table
 from support import DAY, HOUR, MIDNIGHT_MS, MINUTE, OUTPUTS, SECOND, setpoints, steady_schedule
 
@@ -103,6 +104,42 @@ def test_after_a_power_cut_the_schedule_goes_on_at_the_right_time(make_board):
     board.run_for(2 * HOUR)
     board.power_cut(DAY + 3 * HOUR + MINUTE)
     assert board.chamber()[0] == 5
+
+
+@pytest.mark.parametrize("outage_ms", [MINUTE, 9 * HOUR])
+def test_a_battery_clock_that_was_silent_at_boot_puts_dawn_right_later(make_board, monkeypatch, outage_ms):
+    board = make_board(period="1m")
+    board.start(lamps_by_the_hour())
+    board.run_for(HOUR + 30 * SECOND)
+    with monkeypatch.context() as patch:
+        patch.setattr(Ds3231, "read", Chip.read)
+        board.run_for(10 * MINUTE)  # through a checkpoint, which must not forget the last good reading
+        board.power_cut(outage_ms)
+    assert board.client.status().faults == ["time_lost"]
+    board.run_for(25 * MINUTE)
+    status = board.client.status()
+    assert abs(status.utc_ms - board.virtual.bench.utc_ms) <= SECOND and status.faults == []
+    assert board.chamber()[0] == 1 + outage_ms // HOUR
+    assert board.seqs() == sorted(set(board.seqs())) and board.seqs()[-1] == 95 + outage_ms // MINUTE
+
+
+def test_with_no_battery_clock_the_holding_day_goes_on_from_where_it_was(make_board, monkeypatch):
+    board = make_board(period="1h")
+    board.client.stop(board.start().id)
+    board.run_for(12 * HOUR)
+    monkeypatch.setattr(Ds3231, "read", Chip.read)
+    board.power_cut(MINUTE)
+    assert board.chamber() == HOLDING_DAY
+
+
+def test_a_state_that_cannot_be_read_is_reported_and_the_plant_gets_the_holding_programme(board):
+    board.start(steady_schedule(light=32))
+    (board.folder / "state.json").write_bytes(b"")
+    board.power_cut(SECOND)
+    board.power_cut(SECOND)
+    assert (board.chamber(), board.client.status().faults) == (HOLDING_NIGHT, ["state_unreadable"])
+    board.start()
+    assert board.client.status().faults == []
 
 
 def test_a_chip_that_was_reset_gets_its_setpoint_again(board):

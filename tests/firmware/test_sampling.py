@@ -3,6 +3,7 @@ import struct
 
 import pytest
 
+from plantrc.sim.chips import Chip, Ds3231
 from plantrc.sim.folder import FolderStorage
 from plantrc_firmware.clock import TICKS_MASK, Uptime
 from plantrc_protocol import blocks
@@ -111,9 +112,9 @@ def test_a_power_cut_costs_at_most_50_s_and_no_seq_is_used_twice(board, outage_m
     assert abs(last.end_seq * SECOND - (board.virtual.bench.utc_ms - MIDNIGHT_MS)) <= 2 * SECOND
 
 
-def test_without_a_battery_clock_it_resumes_past_every_used_seq_and_says_that_time_was_lost(board):
+def test_without_a_battery_clock_it_resumes_past_every_used_seq_and_says_so(board, monkeypatch):
     board.start()
-    del board.virtual.bench.buses[1].chips[0x68]
+    monkeypatch.setattr(Ds3231, "read", Chip.read)
     board.run_for(19 * MINUTE)
     board.power_cut(HOUR)
     board.run_for(5 * SECOND)
@@ -130,7 +131,12 @@ def test_a_full_flash_keeps_the_oldest_samples_names_the_gap_and_plays_on(board,
     ((lost_from, lost_until, cause),) = gaps(board)
     # A block spans 50 s, so it has 51 rows; ten fit in the file that was already open.
     assert (lost_from, lost_until, cause) == (10 * 51, 35 * 51, blocks.GAP_STORAGE_FULL)
-    assert board.chamber()[0] == 5
+    assert (board.chamber()[0], board.client.status().faults) == (5, ["storage_full"])
+    board.power_cut(5 * SECOND)
+    assert [cause for _, _, cause in gaps(board)] == [blocks.GAP_STORAGE_FULL]
+    experiment = board.client.status().experiment
+    board.client.fetch(experiment.id, experiment.next_seq, experiment.next_seq)
+    assert board.client.status().faults == []
 
 
 def test_a_torn_journal_file_loses_only_its_last_block(board):

@@ -56,7 +56,8 @@ def test_a_run_has_every_column_in_its_units_and_says_what_it_is(board, run):
 
     manifest = json.loads((run / "manifest.json").read_text(encoding="utf-8"))
     assert (manifest["version"], manifest["experiment_id"], manifest["simulated"]) == (1, experiment.id, True)
-    assert manifest["plant"] == "Elsanta, 6 weeks"
+    assert (manifest["plant"], manifest["simulation"]) == ("Elsanta, 6 weeks", "plant")
+    assert manifest["schedule_ends_utc"] == "2026-03-10T00:00:00Z"
     assert manifest["columns"]["transpiration"] == {"unit": "mmol/m²/s", "role": "target"}
     assert list(manifest["columns"]) == list(table.columns[6:])
     assert read_schedule(run / "schedule.csv") == schedule
@@ -170,16 +171,19 @@ def test_recording_ends_with_the_schedule_or_the_experiment_or_when_told(board, 
     stop = Event()
     recording = record_board(board.client, run, stop=stop, on_progress=lambda r: r.samples and stop.set())
     assert (len(samples(run)), recording.experiment_running) == (40, True)
-    assert record_board(board.client, run).samples == 120
     board.run_for(MIDNIGHT_MS + 150 * SECOND - board.virtual.bench.utc_ms)
+    assert record_board(board.client, run).samples == 120
     board.client.stop(experiment.id)
     assert record_board(board.client, run, 60 * MINUTE).samples == len(samples(run)) == 150
 
 
-def test_a_second_folder_says_where_the_first_samples_went(board, run, tmp_path):
+def test_a_second_folder_must_be_asked_for_and_says_where_the_first_samples_went(board, run, tmp_path):
     board.start()
     record_board(board.client, tmp_path / "first", MINUTE)
-    record_board(board.client, run, 2 * MINUTE)
+    with pytest.raises(PlantrcError, match="being recorded to another folder"):
+        record_board(board.client, run, 2 * MINUTE)
+    assert not run.exists()
+    record_board(board.client, run, 2 * MINUTE, new_folder=True)
     assert (gaps(run), samples(run).seq[0]) == ([(0, 60, "recorded to another folder")], 60)
 
 

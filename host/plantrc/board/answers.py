@@ -38,6 +38,7 @@ class RawStatus(BaseModel):
     free_bytes: int
     schedule: StoredSchedule | None
     experiment: Progress | None
+    faults: list[str]
     readings: list[int | None]
     requested: list[int | None]
     applied: list[int | None]

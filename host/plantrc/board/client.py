@@ -37,6 +37,10 @@ class BoardClient:
     def status(self) -> RawStatus:
         return RawStatus.model_validate_json(self.connection.request(messages.STATUS))
 
+    def utc_ms(self) -> int:
+        """A virtual board lives in its simulation's time, not in this computer's."""
+        return self.status().utc_ms if self.description.simulation else time.time_ns() // 1_000_000
+
     def read_schedule(self, expected_sha256: str) -> bytes:
         return self._read_file(messages.SCHEDULE_FILE, expected_sha256, "schedule")
 
@@ -48,8 +52,7 @@ class BoardClient:
         self.connection.request(messages.COMMIT_UPLOAD, sha256(table).digest())
 
     def start(self, schedule_sha256: str) -> None:
-        # A virtual board lives in its simulation's time, not in this computer's.
-        utc_ms = 0 if self.description.simulation else time.time_ns() // 1_000_000
+        utc_ms = 0 if self.description.simulation else self.utc_ms()
         self.connection.request(
             messages.START, secrets.token_bytes(8), bytes.fromhex(schedule_sha256), utc_ms
         )

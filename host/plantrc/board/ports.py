@@ -42,13 +42,7 @@ class SerialTransport:
                 port, baudrate=_BAUD, timeout=0, write_timeout=_WRITE_TIMEOUT_S, exclusive=True
             )
         except (OSError, ValueError) as error:
-            in_use = getattr(error, "errno", None) in (errno.EAGAIN, errno.EBUSY)
-            reason = (
-                "another program, such as plantrc record, is using it"
-                if in_use
-                else error.__context__ or error
-            )
-            raise LinkError(f"cannot open {port}: {reason}") from error
+            raise LinkError(f"cannot open {port}: {_why_not_opened(error)}") from error
 
     def write(self, data: bytes) -> None:
         self._serial.write(data)
@@ -63,6 +57,17 @@ class SerialTransport:
         self._serial.close()
 
 
+def _why_not_opened(error: Exception) -> str:
+    if getattr(error, "errno", None) in (errno.EAGAIN, errno.EBUSY):
+        return "another program, such as plantrc record, is using it"
+    cause = error.__context__ or error
+    return (
+        str(cause)
+        if isinstance(cause, OSError)
+        else "it is no serial port, nor a URL like socket://127.0.0.1:7070"
+    )
+
+
 def find_port() -> str:
     found = [port.device for port in comports() if (port.vid, port.pid) == _PICO_USB_ID]
     if not found:
@@ -74,11 +79,15 @@ def find_port() -> str:
     return found[0]
 
 
-def open_transport(port: str) -> Transport:
-    """`port` is a device, a pyserial URL, `sim`, or `sim:FOLDER`."""
-    scheme, _, folder = port.partition(":")
-    if scheme != SIM_PORT:
-        return SerialTransport(port)
-    from plantrc.sim.in_process import InProcessTransport
+def sim_folder(port: str | None) -> Path | None:
+    """The folder that `sim` or `sim:FOLDER` stands for; None for any other port."""
+    scheme, _, folder = (port or "").partition(":")
+    return Path(folder or SIM_FOLDER) if scheme == SIM_PORT else None
 
-    return InProcessTransport(Path(folder or SIM_FOLDER))
+
+def open_transport(port: str) -> Transport:
+    if folder := sim_folder(port):
+        from plantrc.sim.in_process import InProcessTransport
+
+        return InProcessTransport(folder)
+    return SerialTransport(port)

@@ -30,6 +30,7 @@ class Status:
     board_utc: str | None
     battery_clock: bool
     free_bytes: int
+    faults: list[str]
     state: State
     running: bool
     schedule_sha256: str | None
@@ -64,6 +65,7 @@ def read_status(board: BoardClient) -> Status:
         board_utc=format_utc(raw.utc_ms) if running or raw.battery_clock_s else None,
         battery_clock=raw.battery_clock_s is not None,
         free_bytes=raw.free_bytes,
+        faults=raw.faults,
         state=_state(raw, position_ms),
         running=running,
         schedule_sha256=schedule.sha256 if schedule else None,

@@ -22,6 +22,11 @@ _STATES = {
     "finished": "its schedule is over; still sampling, with the holding programme",
     "stopped": "stopped; the plant has the holding programme",
 }
+_FAULTS = {
+    "state_unreadable": "the board could not read its saved state, so any experiment that it ran has ended",
+    "time_lost": "the board lost the time in a restart, so the plant's day runs late by about the outage",
+    "storage_full": "the board's storage is full, and new samples are being lost; record now",
+}
 
 
 @click.command()
@@ -110,6 +115,7 @@ def _lines(status: "Status") -> Iterator[tuple[str, str]]:
         yield "Started", f"{status.started_utc}, {_duration(status.elapsed_s)} of sampling"
         yield "Samples", f"{status.samples:,}, of which {status.unrecorded_samples:,} are not yet recorded"
     yield "Setpoints", ", ".join(f"{name} {_quantity(value, 3)}" for name, value in status.setpoints.items())
+    yield from (("WARNING", _FAULTS.get(fault, fault)) for fault in status.faults)
 
 
 def _duration(duration_s: float) -> str:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
@@ -34,7 +35,7 @@ def recording_progress() -> Iterator[Callable[[Recording], None]]:
 
     def show(recording: Recording) -> None:
         nonlocal connected, log_due_s
-        text = f"{recording.run}: {describe(recording)}"
+        text = f"{Path(recording.run).name[:20]}: {describe(recording)}"
         if recording.connected != connected:
             connected = recording.connected
             console.out(

@@ -67,13 +67,14 @@ def sim(
     that it was made with.
     """
     from plantrc.rig.loading import checked_rig_text
-    from plantrc.sim.serving import serve
+    from plantrc.sim.serving import check_speed, serve
     from plantrc.sim.virtual_board import VirtualBoard
 
     def announce(port: str) -> None:
         click.echo(port)
         notify(f"SIMULATED {board.simulation} at {speed:g} times real time. Ctrl-C cuts its power.")
 
+    check_speed(speed)
     rig_text = checked_rig_text(rig) if rig else None
     with (
         stop_on_signal() as stop,

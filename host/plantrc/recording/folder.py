@@ -17,7 +17,7 @@ RIG_NAME = "rig.toml"
 SCHEDULE_NAME = "schedule.csv"
 
 
-def check_run_folder(run: Path, board: BoardClient, experiment: Progress) -> None:
+def check_run_folder(run: Path, board: BoardClient, experiment: Progress, new_folder: bool) -> None:
     """Changes nothing."""
     if (run / MANIFEST_NAME).exists():
         manifest = Manifest.load(run)
@@ -32,9 +32,16 @@ def check_run_folder(run: Path, board: BoardClient, experiment: Progress) -> Non
         raise PlantrcError(
             "the board's experiment has ended and has no samples left to record; start a new one"
         )
+    elif experiment.stored_seq and not new_folder:
+        raise PlantrcError(
+            f"this experiment is being recorded to another folder than {run}. Name that one to continue it, "
+            "or add --new-folder to keep the rest apart"
+        )
 
 
-def prepare_run_folder(run: Path, board: BoardClient, experiment: Progress, plant: str | None) -> None:
+def prepare_run_folder(
+    run: Path, board: BoardClient, experiment: Progress, schedule_ends_ms: int, plant: str | None
+) -> None:
     """The manifest comes first, so that a folder left half made by a crash is recognised and completed."""
     description, rig = board.description, board.rig
     if not (run / MANIFEST_NAME).exists():
@@ -48,8 +55,10 @@ def prepare_run_folder(run: Path, board: BoardClient, experiment: Progress, plan
             utc_offset_s=rig.utc_offset_ms // 1000,
             rig_sha256=description.rig_sha256,
             schedule_sha256=experiment.schedule_sha256,
-            plant=f"simulated {description.simulation}" if description.simulation else "",
+            plant="",
             columns=describe_columns(rig),
+            simulation=description.simulation,
+            schedule_ends_utc=format_utc(schedule_ends_ms),
         ).save(run)
     if plant is not None:
         replace(Manifest.load(run), plant=plant).save(run)

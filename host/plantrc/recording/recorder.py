@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from threading import Event
 
-from plantrc.board.answers import Progress, RawStatus
+from plantrc.board.answers import Progress
 from plantrc.board.client import BoardClient, connect
 from plantrc.board.ports import LinkError
 from plantrc.durations import parse_duration_ms
@@ -47,16 +47,18 @@ def record(
     *,
     duration: str | None = None,
     plant: str | None = None,
+    new_folder: bool = False,
     on_progress: Callable[[Recording], None] | None = None,
     stop: Event | None = None,
 ) -> Recording:
     """Record until the experiment is `duration` old, or else until its schedule ends; or until `stop` is set.
 
-    An existing run is continued. A lost link is waited for. The board goes on running afterwards.
+    An existing run is continued; only with `new_folder` may an experiment go on in a second one. A lost
+    link is waited for. The board goes on running afterwards.
     """
     duration_ms = parse_duration_ms(duration) if duration else None
     with connect(port) as board:
-        return record_board(board, Path(run), duration_ms, plant, on_progress, stop)
+        return record_board(board, Path(run), duration_ms, plant, new_folder, on_progress, stop)
 
 
 def record_board(
@@ -64,6 +66,7 @@ def record_board(
     run: Path,
     duration_ms: int | None = None,
     plant: str | None = None,
+    new_folder: bool = False,
     on_progress: Callable[[Recording], None] | None = None,
     stop: Event | None = None,
 ) -> Recording:
@@ -73,23 +76,18 @@ def record_board(
         raise PlantrcError(
             "the board has no experiment to record; start one with: plantrc upload FILE --start"
         )
-    check_run_folder(run, board, experiment)
+    check_run_folder(run, board, experiment, new_folder)
     lock = lock_folder(run, f"another plantrc record is writing to {run}")
     try:
-        prepare_run_folder(run, board, experiment, plant)
-        until_seq = _until_seq(status, experiment, board.description.sample_period_ms, duration_ms)
+        ends_ms = experiment.schedule_origin_ms + (status.schedule.end_ms if status.schedule else 0)
+        prepare_run_folder(run, board, experiment, ends_ms, plant)
+        wanted = math.ceil(
+            (duration_ms or ends_ms - experiment.started_ms) / board.description.sample_period_ms
+        )
+        until_seq = wanted if experiment.running else min(wanted, experiment.next_seq)
         return _Session(board, run, experiment, until_seq, on_progress, stop or Event()).run()
     finally:
         lock.release()
-
-
-def _until_seq(status: RawStatus, experiment: Progress, period_ms: int, duration_ms: int | None) -> int:
-    if duration_ms:
-        wanted = math.ceil(duration_ms / period_ms)
-    else:
-        end_ms = experiment.schedule_origin_ms + (status.schedule.end_ms if status.schedule else 0)
-        wanted = max(math.ceil((end_ms - experiment.started_ms) / period_ms), experiment.next_seq)
-    return wanted if experiment.running else min(wanted, experiment.next_seq)
 
 
 class _Session:

@@ -1,5 +1,6 @@
 """Reading rig files."""
 
+import time
 import tomllib
 from importlib.resources import files
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
+from plantrc.durations import format_time_of_day
 from plantrc.errors import PlantrcError, refuse_if_any
 from plantrc.rig.checks import find_problems
 from plantrc.rig.model import RIG_VERSION, Rig
@@ -20,12 +22,17 @@ _PLAIN_WORDS = {
 }
 
 
+def local_utc_offset() -> str:
+    """Of this computer's standard time, as a rig writes it."""
+    return ("-" if time.timezone > 0 else "+") + format_time_of_day(abs(time.timezone) * 1000)
+
+
 def reference_rig_text(sample_period: str = "1s", utc_offset: str = "+00:00") -> str:
     text = files(__package__).joinpath("reference.toml").read_text(encoding="utf-8")
     return text.replace('"1s"', f'"{sample_period}"').replace('"+00:00"', f'"{utc_offset}"')
 
 
-def _read_rig_text(path: Path) -> str:
+def read_rig_text(path: Path) -> str:
     if path.stat().st_size > MAX_RIG_BYTES:
         raise PlantrcError(f"{path} is larger than the {MAX_RIG_BYTES // 1024} KiB that a rig file may be")
     try:
@@ -36,7 +43,7 @@ def _read_rig_text(path: Path) -> str:
 
 def checked_rig_text(path: Path) -> str:
     """A valid rig as its author wrote it, which is how a board and a run keep it."""
-    text = _read_rig_text(path)
+    text = read_rig_text(path)
     parse_rig(text, str(path))
     return text
 
@@ -45,7 +52,7 @@ def load_rig(path: Path | str | None = None) -> Rig:
     """The rig in a file, or the reference rig."""
     if path is None:
         return parse_rig(reference_rig_text(), "the reference rig")
-    return parse_rig(_read_rig_text(Path(path)), str(path))
+    return parse_rig(read_rig_text(Path(path)), str(path))
 
 
 def parse_rig(text: str, source: str) -> Rig:

@@ -16,7 +16,8 @@ def read_events(run: Path) -> list[Event]:
     events = []
     for line in path.read_bytes().splitlines() if path.exists() else ():
         with suppress(ValueError):  # a line that a crash cut short
-            events.append(json.loads(line))
+            if isinstance(event := json.loads(line), dict) and "kind" in event:
+                events.append(event)
     return events
 
 

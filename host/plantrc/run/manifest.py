@@ -38,6 +38,8 @@ class Manifest:
     schedule_sha256: str
     plant: str
     columns: dict[str, Column]
+    simulation: str | None = None
+    schedule_ends_utc: str | None = None
 
     def save(self, run: Path) -> None:
         fields = {"format": RUN_FORMAT, "version": RUN_VERSION, **asdict(self)}

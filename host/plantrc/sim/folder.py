@@ -13,7 +13,7 @@ from plantrc.durations import DAY_MS
 from plantrc.errors import PlantrcError
 from plantrc.files import write_text
 from plantrc.rig.compiling import compile_rig
-from plantrc.rig.loading import parse_rig, reference_rig_text
+from plantrc.rig.loading import local_utc_offset, parse_rig, reference_rig_text
 from plantrc.sim.bench import with_gas_exchange
 from plantrc_firmware.board import RIG_CONFIG_NAME, RIG_SOURCE_NAME
 from plantrc_firmware.journal import FILE_BYTES
@@ -68,7 +68,7 @@ def set_up_folder(
     path = folder / _WORLD_NAME
     wanted_rig = rig_text and _virtual_rig_text(rig_text)
     if not (folder / RIG_CONFIG_NAME).exists():
-        text = wanted_rig or _virtual_rig_text(reference_rig_text())
+        text = wanted_rig or _virtual_rig_text(reference_rig_text(utc_offset=local_utc_offset()))
         rig = parse_rig(text, "the rig with the virtual gas-exchange instrument")
         now_ms = int(time.time() * 1000)
         SavedWorld(
@@ -96,5 +96,9 @@ def set_up_folder(
 
 
 def _virtual_rig_text(rig_text: str) -> str:
-    has_instrument = parse_rig(rig_text, "the rig").channels.keys() & {"photosynthesis", "transpiration"}
-    return rig_text if has_instrument else with_gas_exchange(rig_text)
+    rig = parse_rig(rig_text, "the rig")
+    if rig.clock is None:
+        raise PlantrcError("a virtual board keeps the simulation's time in its battery clock; add a [clock]")
+    return (
+        rig_text if rig.channels.keys() & {"photosynthesis", "transpiration"} else with_gas_exchange(rig_text)
+    )

@@ -51,6 +51,11 @@ class _Cable:
             self._host = None
 
 
+def check_speed(speed: float) -> None:
+    if not 0 < speed <= MAX_SPEED:
+        raise PlantrcError(f"the speed must be above 0 and at most {MAX_SPEED}")
+
+
 def serve(
     board: VirtualBoard,
     *,
@@ -60,8 +65,7 @@ def serve(
     stop: Event | None = None,
 ) -> None:
     """Run until `stop` is set. `on_ready` gets the PORT. A computer too slow for `speed` just lags."""
-    if not 0 < speed <= MAX_SPEED:
-        raise PlantrcError(f"the speed must be above 0 and at most {MAX_SPEED}")
+    check_speed(speed)
     with _listen(listen, board.saved.tcp_port) as listener:
         host, board.saved.tcp_port = listener.getsockname()
         on_ready(f"socket://{host}:{board.saved.tcp_port}")
