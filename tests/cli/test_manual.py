@@ -26,6 +26,7 @@ def test_the_python_example_runs_as_shown(cli):
     names = {}
     exec("".join(code_blocks("python.md", "python")), names)
     assert len(names["samples"]) == 7200 and Path("trial/report.html").exists()
+    assert names["training"].model.simulated
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

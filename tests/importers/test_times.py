@@ -136,7 +136,8 @@ def test_a_time_name_decides_between_columns_and_the_option_overrules_it(load_te
             "dates that have no time of day",
         ),
         (table("2024-02-28 10:00;2024-02-28 11:00", header="from;to"), {}, "'from', 'to'.*--time-column"),
-        (table(1, 2, header="response_time"), {}, "no time found.*--time-column"),
+        (table(3, 1, 2), {}, "steps back.*--time-column"),
+        (table(5, 5), {}, "never changes"),
         (table(1, 2), {"time_column": "when"}, "has no 'when'; it has 'time', 'x'"),
     ],
 )

@@ -67,7 +67,5 @@ def test_bins_act_as_unpenalised_indicator_columns():
     test = moments_of(values[:, 300:], bins[300:], 6)
     assert fit.squared_errors(test).item() == pytest.approx((errors**2).sum(), rel=1e-6)
 
-    bin_errors = np.array([errors[bins[300:] == each].mean() for each in bins[300:]])
-    level, course = fit.level_and_course_errors(test)
-    assert level.item() == pytest.approx(100 * errors.mean() ** 2, rel=1e-5)
-    assert course.item() == pytest.approx(100 * bin_errors.var(), rel=1e-5)
+    bin_errors = [-errors[bins[300:] == each].mean() for each in range(6)]
+    assert fit.mean_errors(test)[0, :, 0] == pytest.approx(bin_errors, rel=1e-5)

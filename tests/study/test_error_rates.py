@@ -30,7 +30,15 @@ def verdicts(control=None, **world):
 
 @pytest.mark.parametrize(
     "world",
-    [{"lamps": "smooth"}, {"memory_h": 0.3}, {"memory_h": 3}, {"memory_h": 100}, {"drift": 1}],
+    [
+        {"lamps": "smooth"},
+        {"memory_h": 0.3},
+        {"memory_h": 3},
+        {"memory_h": 100},
+        {"drift": 1},
+        {"step_s": 603, "memory_h": 0.3},
+        {"step_s": 1500, "memory_h": 0.3},
+    ],
     ids=str,
 )
 def test_a_shared_daily_cycle_is_not_shown(world):

@@ -107,7 +107,7 @@ def eval_command(data: Path, report: Path | None, overwrite: bool, as_json: bool
     if report:
         from plantrc.report.html import write_report
 
-        write_report(evaluation, report)
+        write_report(evaluation, report, overwrite=overwrite)
     _show(evaluation, as_json, report=report)
 
 

@@ -1,5 +1,7 @@
 """The `plantrc` command."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -29,6 +31,8 @@ def main() -> None:
 
     New here? `plantrc demo` runs a whole experiment on a virtual board.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a redirected console on Windows lacks most characters
 
 
 for _command in (

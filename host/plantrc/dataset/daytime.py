@@ -40,7 +40,7 @@ def usual_step_us(time_us: IntArray) -> int:
 
 @dataclass(frozen=True)
 class Clock:
-    """Equal bins of the time of day: 10 minutes, or the sample step where that is coarser."""
+    """Equal bins of the time of day: 10 minutes, or the step of coarser rows that keep to the same times."""
 
     n_bins: int
     origin_us: int
@@ -51,7 +51,14 @@ class Clock:
         midnight_us = local_midnight_us(data)
         # Edges fall half-way between samples, where jitter in the times cannot move a row across one.
         phase_us = (int(data.time_us[0]) - midnight_us) % step_us
-        return cls(round(DAY_US / max(step_us, _FINEST_BIN_US)), midnight_us + phase_us - step_us // 2)
+        origin_us = midnight_us + phase_us - step_us // 2
+        n_steps = round(DAY_US / step_us)
+        if (
+            step_us > _FINEST_BIN_US
+            and np.ptp((data.time_us - origin_us) % (DAY_US // n_steps)) < _FINEST_BIN_US
+        ):
+            return cls(n_steps, origin_us)
+        return cls(DAY_US // _FINEST_BIN_US, origin_us)
 
     @property
     def bin_us(self) -> int:
@@ -86,7 +93,7 @@ def middle_of_night_us(data: Dataset, light: str, usable: NDArray[np.bool_]) -> 
     bins = (time_us - local_midnight_us(data)) % DAY_US * n_bins // DAY_US
     counts = np.bincount(bins, minlength=n_bins)
     filled = np.flatnonzero(counts)
-    if len(filled) < 0.75 * n_bins:
+    if len(filled) < 0.75 * min(n_bins, DAY_US / usual_step_us(data.time_us)):
         return None
     profile = np.bincount(bins, values)[filled] / counts[filled]
 

@@ -64,6 +64,8 @@ def match_columns(data: Dataset, pattern: str, option: str) -> list[str]:
     by_folded_name = {name.casefold(): name for name in data.columns}
     close = alike or [by_folded_name[name] for name in get_close_matches(folded, by_folded_name)]
     hint = f"did you mean {' or '.join(close)}?" if close else f"it has {list_names(data.columns)}"
+    if pattern in data.other_columns:
+        hint = "it must hold numbers, or true and false"
     raise PlantrcError(f"{option} {pattern!r} matches no numeric column of {data.source}; {hint}")
 
 

@@ -37,6 +37,9 @@ class Dataset:
     simulated: bool = False
     schedule_sha256: str | None = None
     notices: tuple[str, ...] = ()
+    other_columns: tuple[str, ...] = ()  # those that are not numeric
+    has_time: bool = True  # if not, `time_us` only counts the rows
+    summer_shift_us: IntArray | None = None  # how far each row's wall clock has moved from `utc_offset_s`
 
     @property
     def n_rows(self) -> int:

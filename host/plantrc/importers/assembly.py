@@ -46,6 +46,9 @@ def assemble(table: RawTable, options: ReadOptions) -> Dataset:
         utc_offset_s=times.utc_offset_s,
         simulated=table.simulated,
         notices=(*notices, *rows.notices),
+        other_columns=tuple(other),
+        has_time=bool(time_positions),
+        summer_shift_us=None if times.shift_us is None else rows.arrange(times.shift_us),
     )
 
 
@@ -69,6 +72,10 @@ class RowOrder:
             first = table.row_label(int(table_rows[repeats.argmax() + 1]))
             count = count_of(int(repeats.sum()), "row")
             self.notices.append(f"kept {count} with the same time as another row, first at {first}")
+
+    def arrange(self, values: IntArray) -> IntArray:
+        kept = values if self.kept is None else values[self.kept]
+        return kept if self.sorting is None else kept[self.sorting]
 
 
 class Scanner:

@@ -10,8 +10,8 @@ from plantrc.dataset.table import IntArray
 from plantrc.importers.arrays import is_valid, to_floats, to_integers
 from plantrc.importers.raw_table import DateOrder, RawTable
 from plantrc.importers.spelling import DATE, MONTHS, WEEKDAY
-from plantrc.importers.text_cells import distinct, matches, replace, split, tidy
-from plantrc.importers.times import DAY_US, SECOND_US, Times
+from plantrc.importers.text_cells import all_end_with, distinct, matches, replace, split, tidy
+from plantrc.importers.times import DAY_US, SECOND_US, Times, shifts_us
 
 _STAMP = (
     rf"(?:{WEEKDAY}(?P<date>{DATE}|\d{{8}})(?:$|[t_, ]+))?"
@@ -34,7 +34,10 @@ def parse_times(table: RawTable, position: int, date_order: DateOrder | None) ->
 
 def _parse_iso(text: pa.ChunkedArray) -> Times:
     valid = is_valid(text)
-    offset = datetime.fromisoformat(text[int(valid.argmax())].as_py() or "").utcoffset()
+    first = text[int(valid.argmax())].as_py() or ""
+    offset = datetime.fromisoformat(first).utcoffset()
+    if (zone := _ZONE.search(first)) and offset is not None and not all_end_with(text, zone[0]):
+        raise ValueError("the offset changes, which only the slower reader follows")
     stamps = text.cast(pa.timestamp("us", None if offset is None else "UTC"))
     return Times(to_integers(stamps), valid, None if offset is None else int(offset.total_seconds()))
 
@@ -70,7 +73,8 @@ def _parse_any(table: RawTable, position: int, text: pa.ChunkedArray, date_order
         return Times(time_us, valid, dated=bool(dated[first]))
     zones, zone_index = distinct(zone_text)
     offset_s = np.array([_offset_s(zone) for zone in zones])[zone_index]
-    return Times(time_us - offset_s * SECOND_US, valid, int(offset_s[first]), dated=bool(dated[first]))
+    utc_us, shift_us = time_us - offset_s * SECOND_US, shifts_us(offset_s, valid)
+    return Times(utc_us, valid, int(offset_s[first]), bool(dated[first]), shift_us=shift_us)
 
 
 def _offset_s(zone: str) -> int:

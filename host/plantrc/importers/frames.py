@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from plantrc.errors import PlantrcError
 from plantrc.importers.raw_table import RawTable, batches_in_memory
-from plantrc.run.manifest import SIMULATED_KEY
+from plantrc.run.manifest import SIMULATED_KEY, SIMULATED_METADATA, is_marked_simulated
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +16,7 @@ def frame_table(frame: "pd.DataFrame | pa.Table", source: str) -> RawTable:
     table = frame if isinstance(frame, pa.Table) else _from_pandas(frame)
     if not table.num_rows:
         raise PlantrcError(f"{source} has no rows")
-    simulated = (table.schema.metadata or {}).get(SIMULATED_KEY) == b"true"
+    simulated = is_marked_simulated(table.schema.metadata)
     return RawTable(source, table.schema, batches_in_memory(table), simulated=simulated)
 
 
@@ -42,4 +42,6 @@ def _from_pandas(frame: "pd.DataFrame") -> pa.Table:
             arrays.append(pa.array(values.copy(), from_pandas=True))
         except (pa.ArrowException, OverflowError):
             arrays.append(pa.array(values.astype("string"), from_pandas=True))
-    return pa.table(arrays, names=names)
+    return pa.table(
+        arrays, names, metadata=SIMULATED_METADATA if frame.attrs.get(SIMULATED_KEY.decode()) else None
+    )

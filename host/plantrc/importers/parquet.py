@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from plantrc.errors import PlantrcError
 from plantrc.importers.delimited import MAX_COLUMNS
 from plantrc.importers.raw_table import BATCH_ROWS, RawTable
-from plantrc.run.manifest import SIMULATED_KEY
+from plantrc.run.manifest import is_marked_simulated
 
 MAX_ROWS = 200_000_000
 
@@ -49,7 +49,7 @@ def parquet_table(path: Path, categories: Sequence[str] = ()) -> RawTable:
                 schema = part_schema
             elif not part_schema.equals(schema):
                 raise PlantrcError(f"{part_path} does not have the same columns and types as {paths[0]}")
-            simulated |= (part_schema.metadata or {}).get(SIMULATED_KEY) == b"true"
+            simulated |= is_marked_simulated(part_schema.metadata)
             parts.append(
                 _Part(part_path.absolute(), file.metadata.num_rows, _stamp(part_path), path.is_dir())
             )

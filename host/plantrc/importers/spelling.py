@@ -38,10 +38,8 @@ SECONDS_PER_UNIT = {
     )
     for name in names.split()
 }
-_TIME_WORDS = frozenset(
-    ("time", "timestamp", "datetime", "date", "ts", "elapsed", "epoch", "unix", "unixtime")
-)
-_TIME_QUALIFIERS = frozenset(("stamp", "utc", "gmt", "local", "in", "and", *SECONDS_PER_UNIT))
+_TIME_WORDS = frozenset(("time", "timestamp", "datetime", "date", "elapsed", "epoch", "unix", "unixtime"))
+_TIME_QUALIFIERS = frozenset(("stamp", "utc", "gmt", "local", "start", "in", "and", *SECONDS_PER_UNIT))
 
 
 def is_missing(cell: str) -> bool:
@@ -76,9 +74,9 @@ def words(name: str) -> list[str]:
 
 
 def mentions_time(name: str) -> bool:
-    return not _TIME_WORDS.isdisjoint(words(name))
+    return name == "ts" or not _TIME_WORDS.isdisjoint(words(name))  # TS_1 is a soil temperature
 
 
 def names_time(name: str) -> bool:
     """True of `Date Time` and `elapsed (h)`, but not of `response_time`."""
-    return mentions_time(name) and set(words(name)) <= _TIME_WORDS | _TIME_QUALIFIERS
+    return mentions_time(name) and set(words(name)) <= {"ts"} | _TIME_WORDS | _TIME_QUALIFIERS

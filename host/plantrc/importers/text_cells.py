@@ -50,6 +50,10 @@ def matches(text: pa.ChunkedArray, pattern: str) -> BoolArray:
     return np.equal(to_floats(_compute().match_substring_regex(text, f"^(?:{pattern})$")), 1)
 
 
+def all_end_with(text: pa.ChunkedArray, suffix: str) -> bool:
+    return bool(_compute().all(_compute().ends_with(text, suffix)).as_py())
+
+
 def replace(text: pa.ChunkedArray, pattern: str, replacement: str) -> pa.ChunkedArray:
     return _compute().replace_substring_regex(text, pattern, replacement)
 

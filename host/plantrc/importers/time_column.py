@@ -30,6 +30,8 @@ def find_times(table: RawTable, options: ReadOptions) -> tuple[Times, list[int]]
     """The time of each row, and the positions of the one or two columns that it came from."""
     kinds = [_kind(table, position) for position in range(len(table.names))]
     position = _named(table, options.time_column) if options.time_column else _likeliest(table, kinds)
+    if position is None:
+        return _row_numbers(table), []
     times = _read(table, position, kinds[position], options)
     known_us = times.us if times.valid.all() else times.us[times.valid]
     if not len(known_us):
@@ -48,10 +50,22 @@ def find_times(table: RawTable, options: ReadOptions) -> tuple[Times, list[int]]
         if dates.dated:
             return _join(dates, times), [day, position]
     if not times.dated:
-        _refuse_restarts(table, position, kinds[position], times)
+        _refuse_restarts(
+            table, position, times, strictly=kinds[position] is Kind.CLOCK or not options.time_column
+        )
         notice = f"{table.describe(position)} has no dates, so days and the time of day are only relative"
         times = replace(times, notices=(*times.notices, notice))
+    if len(known_us) > 1 and known_us.min() == known_us.max() and not options.time_column:
+        raise PlantrcError(
+            f"{table.source}: {table.describe(position)} never changes; name the time with --time-column"
+        )
     return times, [position]
+
+
+def _row_numbers(table: RawTable) -> Times:
+    n_rows = len(table.column(0))
+    notice = "found no time column, so rows are taken in order; if there is one, name it with --time-column"
+    return Times(np.arange(n_rows), np.ones(n_rows, bool), dated=False, notices=(notice,))
 
 
 def _kind(table: RawTable, position: int) -> Kind:
@@ -88,21 +102,20 @@ def _named(table: RawTable, name: str) -> int:
     raise PlantrcError(f"--time-column: {table.source} has no {name!r}; it has {listing(table.names)}")
 
 
-def _likeliest(table: RawTable, kinds: list[Kind]) -> int:
+def _likeliest(table: RawTable, kinds: list[Kind]) -> int | None:
     ranks = {}
     for position, (name, kind) in enumerate(zip(table.names, kinds, strict=True)):
         if kind >= Kind.CLOCK or names_time(name):
-            # No name at all is what a pandas index has.
+            # Timestamps of any name beat bare numbers. No name at all is what a pandas index has.
             ranks[position] = (
+                kind is Kind.STAMP or (kind >= Kind.CLOCK and names_time(name)),
                 names_time(name) or not name,
                 kind,
                 mentions_time(name),
                 name.lower() == "time",
             )
     if not ranks:
-        raise PlantrcError(
-            f"{table.source}: no time found among {listing(table.names)}; name it with --time-column"
-        )
+        return None
     top = max(ranks.values())
     best = [position for position, rank in ranks.items() if rank == top]
     if len(best) > 1:
@@ -153,16 +166,13 @@ def _join(dates: Times, clock: Times) -> Times:
     return Times(midnight_us + clock.us, dates.valid & clock.valid, offset_s)
 
 
-def _refuse_restarts(table: RawTable, position: int, kind: Kind, times: Times) -> None:
-    """Sorting would shuffle together the days of a clock, or the runs of a counter that starts again."""
+def _refuse_restarts(table: RawTable, position: int, times: Times, strictly: bool) -> None:
+    """Sorting would shuffle the days of a clock, the runs of a counter, or a table by one of its readings."""
     known_us = times.us[times.valid]
     steps = np.diff(known_us)
-    if (
-        (steps < 0).any()
-        and (steps > 0).any()
-        and (kind is Kind.CLOCK or len(np.unique(known_us)) < len(known_us))
-    ):
+    if (steps < 0).any() and (steps > 0).any() and (strictly or len(np.unique(known_us)) < len(known_us)):
         row = np.flatnonzero(times.valid)[(steps < 0).argmax() + 1]
-        raise table.cell_error(
-            position, int(row), "steps back, and there is no date to place it; add a date column"
+        problem = (
+            "steps back, and there is no date to place it; add a date column, or choose with --time-column"
         )
+        raise table.cell_error(position, int(row), problem)

@@ -15,6 +15,7 @@ from plantrc.importers.spelling import SECONDS_PER_UNIT, words
 
 SECOND_US = 1_000_000
 DAY_US = 86_400 * SECOND_US
+_QUARTER_HOUR_US = 900 * SECOND_US
 
 # The years 2 to 9998, which `datetime` can show in any zone.
 _EARLIEST_S, _LATEST_S = -62.1e9, 253.37e9
@@ -26,13 +27,17 @@ _SPREADSHEET_DAYS = (25_569, 73_051)
 
 @dataclass(frozen=True)
 class Times:
-    """`us` counts from 1970 if `dated`, and else from some start. It is 0 where not `valid`."""
+    """`us` counts from 1970 if `dated`, and else from some start. It is 0 where not `valid`.
+
+    `shift_us` is how far each row's offset from UTC is ahead of `utc_offset_s`, if it ever differs.
+    """
 
     us: IntArray
     valid: BoolArray
     utc_offset_s: int | None = None
     dated: bool = True
     notices: tuple[str, ...] = ()
+    shift_us: IntArray | None = None
 
 
 def typed_times(table: RawTable, position: int) -> Times:
@@ -44,7 +49,19 @@ def typed_times(table: RawTable, position: int) -> Times:
     _check_range(table, position, counts, SECONDS_PER_UNIT[unit])
     time_us = counts // 1000 if unit == "ns" else counts * round(SECONDS_PER_UNIT[unit] * SECOND_US)
     offset_s = _utc_offset_s(table, kind, int(time_us[valid.argmax()]))
-    return Times(time_us, valid, offset_s, dated=pa.types.is_timestamp(kind) or pa.types.is_date(kind))
+    shift_us = None
+    if getattr(kind, "tz", None) not in (None, "UTC"):
+        # Offsets change on the quarter hour, and a record has far fewer of those than rows.
+        quarters, of_row = np.unique(time_us // _QUARTER_HOUR_US, return_inverse=True)
+        offsets_s = [_utc_offset_s(table, kind, quarter * _QUARTER_HOUR_US) for quarter in quarters.tolist()]
+        shift_us = shifts_us(np.array(offsets_s)[of_row], valid)
+    dated = pa.types.is_timestamp(kind) or pa.types.is_date(kind)
+    return Times(time_us, valid, offset_s, dated, shift_us=shift_us)
+
+
+def shifts_us(offsets_s: IntArray, valid: BoolArray) -> IntArray | None:
+    shift_s = (offsets_s - offsets_s[valid.argmax()]) * valid
+    return shift_s * SECOND_US if shift_s.any() else None
 
 
 def numeric_times(table: RawTable, position: int, values: FloatArray) -> Times:

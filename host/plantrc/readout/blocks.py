@@ -1,6 +1,7 @@
 """Cutting a record into days, or into shorter blocks where it has too few."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,14 @@ from numpy.typing import NDArray
 
 from plantrc.dataset.daytime import DAY_US, MINUTE_US, find_light, local_midnight_us, middle_of_night_us
 from plantrc.dataset.table import Dataset, IntArray
+from plantrc.errors import PlantrcError
 
 FEWEST_DAYS = 4
 _FEWEST_ROWS_IN_A_DAY = 8
 _N_SHORT_BLOCKS = 8
 _GUARDS_IN_A_BLOCK = 12
 GUARD_US = DAY_US // _GUARDS_IN_A_BLOCK
+COARSEST_STEP_US = (DAY_US - 2 * GUARD_US) // _FEWEST_ROWS_IN_A_DAY
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,10 @@ def cut_blocks(
     span_us = data.time_us[-1 - kept[::-1].argmax()] - data.time_us[kept.argmax()]
     if span_us >= (FEWEST_DAYS - 0.5) * DAY_US:
         light = find_light(data, inputs, state)
-        cut_us = middle_of_night_us(data, light, may_train) if light else None
+        cut_us = None
+        # A fault in a column that was picked only for its name must not stop the work.
+        with suppress(PlantrcError):
+            cut_us = middle_of_night_us(data, light, may_train) if light else None
         days = _days(data, kept, cut_us or 0, None if cut_us is None else light)
         if len(days.starts) >= FEWEST_DAYS:
             return days

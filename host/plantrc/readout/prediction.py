@@ -14,7 +14,7 @@ from plantrc.dataset.table import Dataset, FloatArray
 from plantrc.errors import PlantrcError
 from plantrc.files import atomic_write, refuse_to_overwrite
 from plantrc.readout.model import Model
-from plantrc.run.manifest import SIMULATED_KEY
+from plantrc.run.manifest import SIMULATED_METADATA
 
 TIME_COLUMN = "time"
 
@@ -83,14 +83,13 @@ class Predictions:
             raise PlantrcError(
                 f"a target named {TIME_COLUMN} would hide the times; rename it and train again"
             )
-        fields = [
-            pa.field(TIME_COLUMN, pa.timestamp("us", None if self.data.utc_offset_s is None else "UTC"))
-        ]
+        time_type = pa.timestamp("us", None if self.data.utc_offset_s is None else "UTC")
+        fields = [pa.field(TIME_COLUMN, time_type if self.data.has_time else pa.int64())]
         for target in self.model.targets:
             fields.append(
                 pa.field(target.name, pa.float64(), metadata={"unit": target.unit} if target.unit else None)
             )
-        return pa.schema(fields, metadata={SIMULATED_KEY: b"true"} if self.simulated else None)
+        return pa.schema(fields, metadata=SIMULATED_METADATA if self.simulated else None)
 
 
 def _to_arrow(values: NDArray[Any], kind: pa.DataType) -> pa.Array:

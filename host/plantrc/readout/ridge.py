@@ -10,6 +10,7 @@ The objective is that of scikit-learn's StandardScaler and Ridge:
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plantrc.dataset.table import FloatArray, IntArray
 from plantrc.readout.model import Readout
@@ -38,14 +39,11 @@ class Fit:
         squares = np.diagonal(products, axis1=-2, axis2=-1)[..., n_features:]
         return np.asarray(np.maximum(squares + (self.weights * (gram @ self.weights - 2 * cross)).sum(-2), 0))
 
-    def level_and_course_errors(self, test: Moments) -> tuple[FloatArray, FloatArray]:
-        """Two parts of `squared_errors`: that of the mean error, and that of the bins' means about it."""
+    def mean_errors(self, test: Moments) -> FloatArray:
+        """Measured less predicted, for each bin of the test rows, (..., n_alphas, n_bins, n_targets)."""
         n_features = self.weights.shape[-2]
         deviations = (test.bin_offsets - self._centres(test))[..., None, :, :]
-        errors = deviations[..., n_features:] - deviations[..., :n_features] @ self.weights
-        counts = test.bin_counts[..., None, :, None]
-        level = (counts * errors).sum(axis=-2, keepdims=True) / counts.sum(axis=-2, keepdims=True)
-        return (counts * level**2).sum(axis=-2), (counts * (errors - level) ** 2).sum(axis=-2)
+        return np.asarray(deviations[..., n_features:] - deviations[..., :n_features] @ self.weights)
 
     def readout(self, target: int, alpha: float) -> Readout:
         """One target's readout, from a fit of one training set, without the clock, at one penalty."""
@@ -62,8 +60,21 @@ class Fit:
         )
 
     def _centres(self, test: Moments) -> FloatArray:
-        """The training mean of each bin, relative to the origin of `test`."""
-        return (self.train.origin - test.origin)[..., None, :] + self.train.bin_offsets
+        """The training mean of each bin, or of the nearest with rows, relative to the origin of `test`."""
+        offsets, is_filled = self.train.bin_offsets, self.train.bin_counts > 0
+        if ((test.bin_counts > 0) & ~is_filled).any():
+            offsets = np.take_along_axis(offsets, _nearest_filled(is_filled)[..., None], axis=-2)
+        return (self.train.origin - test.origin)[..., None, :] + offsets
+
+
+def _nearest_filled(is_filled: NDArray[np.bool_]) -> IntArray:
+    """For each bin along the last axis, which goes round the clock, the nearest that is filled."""
+    n_bins = is_filled.shape[-1]
+    places, filled = np.arange(-n_bins, 2 * n_bins), np.tile(is_filled, 3)
+    before = np.maximum.accumulate(np.where(filled, places, -n_bins), axis=-1)
+    after = np.minimum.accumulate(np.where(filled, places, 2 * n_bins)[..., ::-1], axis=-1)[..., ::-1]
+    nearest: IntArray = np.where(places - before <= after - places, before, after)
+    return np.asarray(nearest[..., n_bins : 2 * n_bins] % n_bins)
 
 
 def fit(train: Moments, n_features: int, alphas: FloatArray) -> Fit:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from plantrc.dataset.daytime import Clock
 from plantrc.dataset.table import Dataset, FloatArray, IntArray, is_present
 from plantrc.readout.moments import Moments
-from plantrc.readout.splits import DROPPED, Split
+from plantrc.readout.splits import DROPPED, TEST, Split
 
 # The columns that must all be present for a row to count.
 Need = frozenset[str]
@@ -69,14 +69,14 @@ class _Group:
 
 def tally_rows(
     data: Dataset, split: Split, names: Sequence[str], needs: Iterable[Need]
-) -> tuple[list[Tally], dict[str, int]]:
-    """A tally for each set of needs that some rows meet, and the number of readings in each column.
+) -> tuple[list[Tally], dict[str, tuple[int, int]]]:
+    """A tally for each set of needs that some rows meet; and each column's training and test readings.
 
     `names` are all the columns of the needs.
     """
     clock = Clock.of(data)
     groups = [_Group(list(dict.fromkeys(needs)), list(names))]
-    n_readings = np.zeros(len(names), np.int64)
+    n_readings = np.zeros((2, len(names)), np.int64)
     position = {name: index for index, name in enumerate(names)}
 
     for cell, time_us, columns in _pieces(data, split, names):
@@ -84,10 +84,11 @@ def tally_rows(
         with np.errstate(invalid="ignore", over="ignore"):
             whole = Moments.of_rows(columns, *clock.runs(time_us), clock.n_bins)
         is_complete = is_present(whole.minimum) & is_present(whole.maximum)
-        n_readings += len(time_us)
+        part_readings = n_readings[int(cell.label == TEST)]
+        part_readings += len(time_us)
         holes = {names[index]: ~is_present(columns[index]) for index in np.flatnonzero(~is_complete).tolist()}
         for name, hole in holes.items():
-            n_readings[position[name]] -= np.count_nonzero(hole)
+            part_readings[position[name]] -= np.count_nonzero(hole)
 
         parts = [part for group in groups for part in _part_by_rows(group, holes)]
         groups = [group for group, _ in parts]
@@ -100,7 +101,7 @@ def tally_rows(
                 present = [columns[index][rows] for index in indices]
                 group.add(cell, Moments.of_rows(present, *clock.runs(time_us[rows]), clock.n_bins))
     tallies = [group.finish() for group in groups if group.cells]
-    return tallies, dict(zip(names, n_readings.tolist(), strict=True))
+    return tallies, dict(zip(names, zip(*n_readings.tolist(), strict=True), strict=True))
 
 
 def _part_by_rows(

@@ -9,7 +9,7 @@ from plantrc.board.answers import Description
 from plantrc.rig.calibration import to_units
 from plantrc.rig.model import Rig
 from plantrc.run.columns import APPLIED_PREFIX, BOOKKEEPING_COLUMNS, RAW_PREFIX, REQUESTED_PREFIX
-from plantrc.run.manifest import SIMULATED_KEY, Column
+from plantrc.run.manifest import SIMULATED_METADATA, Column
 from plantrc_protocol.blocks import CLOCK_FROM_BATTERY, CLOCK_FROM_START, CLOCK_LOST, Block
 
 _TIME_SOURCES = ["start", "battery_clock", "host", "unknown"]
@@ -29,7 +29,7 @@ class RowDecoder:
         self._rig = rig
         self._started_ms = started_ms
         self._names = [*BOOKKEEPING_COLUMNS, *describe_columns(rig)]
-        self._metadata = {SIMULATED_KEY: b"true" if description.simulation else b"false"}
+        self._metadata = SIMULATED_METADATA if description.simulation else None
         self._field_count = len(description.field_types)
         fields = [(f"f{index}", "<" + code) for index, code in enumerate(description.field_types)]
         self._row_type = np.dtype([*fields, ("missing", np.uint8, ((self._field_count + 7) // 8,))])

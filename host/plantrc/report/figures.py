@@ -1,5 +1,6 @@
 """The report's figures, as SVG."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
 from io import BytesIO
@@ -21,7 +22,6 @@ _LARGEST_NMSE_DRAWN = 2.0
 # From Okabe and Ito's palette, which stays distinct under colour blindness.
 _STATE, _CONTROL, _INPUTS, _CLOCK, _MEASURED = "#009E73", "#D55E00", "#56B4E9", "#999999", "#222222"
 _TEST = "#FBF8D0"
-_DAYS_LABEL = "days from the first midnight"
 
 _Arguments = ParamSpec("_Arguments")
 
@@ -29,21 +29,27 @@ _Arguments = ParamSpec("_Arguments")
 def _as_svg(draw: Callable[_Arguments, Figure]) -> Callable[_Arguments, bytes]:
     @wraps(draw)
     def render(*args: _Arguments.args, **kwargs: _Arguments.kwargs) -> bytes:
-        with matplotlib.rc_context(
-            {
-                "text.parse_math": False,  # a $ in a column's name is just a $
-                "svg.fonttype": "none",
-                "svg.hashsalt": "plantrc",
-                "font.size": 9,
-                "axes.spines.top": False,
-                "axes.spines.right": False,
-                "axes.titlelocation": "left",
-                "axes.titlesize": 9.5,
-                "axes.xmargin": 0,
-                "legend.frameon": False,
-                "lines.linewidth": 0.9,
-            }
+        with (
+            warnings.catch_warnings(),
+            matplotlib.rc_context(
+                {
+                    "text.parse_math": False,  # a $ in a column's name is just a $
+                    "svg.fonttype": "none",
+                    "svg.hashsalt": "plantrc",
+                    "font.size": 9,
+                    "axes.spines.top": False,
+                    "axes.spines.right": False,
+                    "axes.titlelocation": "left",
+                    "axes.titlesize": 9.5,
+                    "axes.xmargin": 0,
+                    "legend.frameon": False,
+                    "lines.linewidth": 0.9,
+                }
+            ),
         ):
+            warnings.filterwarnings(
+                "ignore", "Glyph .* missing"
+            )  # the browser draws the text, in its own fonts
             svg = BytesIO()
             draw(*args, **kwargs).savefig(svg, format="svg", metadata={"Date": None})
         return svg.getvalue()
@@ -57,6 +63,10 @@ def _new_figure(evaluation: Evaluation, height_in: float) -> Figure:
         # On the figure itself, as it may be copied out of the page.
         figure.suptitle("SIMULATED", x=0.995, ha="right", color="#8A5A00", weight="bold", size=9)
     return figure
+
+
+def _time_label(evaluation: Evaluation) -> str:
+    return "days from the first midnight" if evaluation.data.has_time else "row"
 
 
 def _short(name: str) -> str:
@@ -111,7 +121,7 @@ def fits_figure(evaluation: Evaluation, scores: Sequence[Score]) -> Figure:
             axes.plot(fits.days, fits.measured[score.task], color=_MEASURED, label="measured")
             axes.plot(fits.days, fits.predicted[score.task], color=colour, label=f"{prefix}predicted")
             axes.set_title(f"{title}, NMSE {format_nmse(side.score(score.task).nmse)}")
-        column[-1].set_xlabel(_DAYS_LABEL)
+        column[-1].set_xlabel(_time_label(side))
     lines = {line.get_label(): line for axes in grid.flat for line in axes.lines}
     figure.legend(lines.values(), lines, loc="outside lower center", ncols=len(lines))
     return figure
@@ -136,5 +146,5 @@ def traces_figure(evaluation: Evaluation, names: Sequence[str]) -> Figure:
         axes.set_title(_with_unit(name, evaluation.units[name]))
     for axes in panels:
         axes.broken_barh(traces.tests, (0, 1), transform=axes.get_xaxis_transform(), color=_TEST, linewidth=0)
-    panels[-1].set_xlabel(_DAYS_LABEL)
+    panels[-1].set_xlabel(_time_label(evaluation))
     return figure

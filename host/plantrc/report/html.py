@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from plantrc.files import write_text
+from plantrc.files import refuse_to_overwrite, write_text
 from plantrc.report.figures import MAX_STATE_LINES, fits_figure, scores_figure, traces_figure
 from plantrc.report.terminal import format_interval, format_nmse
 from plantrc.study.results import Evaluation
@@ -15,7 +15,8 @@ from plantrc_protocol import RELEASE
 _MAX_TASKS_DRAWN = 12
 
 
-def write_report(evaluation: Evaluation, path: Path | str) -> None:
+def write_report(evaluation: Evaluation, path: Path | str, *, overwrite: bool = False) -> None:
+    refuse_to_overwrite(Path(path), overwrite)
     scored = [score for score in evaluation.scores if score.readout]
     drawn = scored[:_MAX_TASKS_DRAWN]
     figures = {

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plantrc.dataset.daytime import DAY_US, local_midnight_us, usual_step_us
-from plantrc.dataset.table import Dataset, FloatArray, IntArray, is_present
-from plantrc.readout.splits import TEST
+from plantrc.dataset.table import FloatArray, IntArray, is_present
+from plantrc.readout.splits import DROPPED, TEST
 from plantrc.study.results import Evaluation
 
 _MAX_POINTS = 1500
@@ -19,7 +19,9 @@ _FEWEST_STEPS_SHOWN = 200
 class Bins:
     """Equal stretches of time over some rows. An empty one gives NaN, so a line breaks at a gap."""
 
-    def __init__(self, data: Dataset, rows: slice) -> None:
+    def __init__(self, evaluation: Evaluation, rows: slice) -> None:
+        data = evaluation.data
+        self._is_kept = evaluation.split.labels != DROPPED
         self._time_us = data.time_us
         self._rows = rows
         self._from_us = int(data.time_us[rows.start])
@@ -29,13 +31,13 @@ class Bins:
         self._from_us -= step_us // 2
         self.count = span_us // self._width_us + 1
         centres_us = self._from_us + (np.arange(self.count) + 0.5) * self._width_us
-        self.days: FloatArray = (centres_us - local_midnight_us(data)) / DAY_US
+        self.days: FloatArray = (centres_us - local_midnight_us(data)) / (DAY_US if data.has_time else 1)
 
     def totals(self, rows: slice, values: FloatArray) -> FloatArray:
         """Sums and counts, shape (2, count), of `values`, which belong to `rows` of the dataset."""
         start, stop = max(rows.start, self._rows.start), min(rows.stop, self._rows.stop)
         values = values[start - rows.start : max(stop, start) - rows.start]
-        present = is_present(values)
+        present = is_present(values) & self._is_kept[start:stop]
         bins = (self._time_us[start:stop][present] - self._from_us) // self._width_us
         return np.array([np.bincount(bins, weights, self.count) for weights in (values[present], None)])
 
@@ -46,7 +48,7 @@ def _means(totals: FloatArray) -> FloatArray:
 
 @dataclass(frozen=True)
 class Traces:
-    """`days` counts from the local midnight before the first row."""
+    """`days` counts from the local midnight before the first row; without times, it counts rows."""
 
     days: FloatArray
     values: dict[str, FloatArray]
@@ -62,7 +64,7 @@ class Fits:
 
 def whole_traces(evaluation: Evaluation, names: Sequence[str]) -> Traces:
     data = evaluation.data
-    bins = Bins(data, slice(0, data.n_rows))
+    bins = Bins(evaluation, slice(0, data.n_rows))
     is_test = evaluation.split.parts() == TEST
     totals = np.zeros((len(names) + 1, 2, bins.count))
     for rows, chunk in data.chunks(names):
@@ -80,7 +82,7 @@ def held_out_fits(evaluation: Evaluation, tasks: Sequence[str]) -> Fits:
     readouts = {s.task: s.readout for s in evaluation.scores if s.readout and s.task in tasks}
     is_test = evaluation.split.parts() == TEST
     shown = _stretch_to_show(data.time_us, _runs(is_test))
-    bins = Bins(data, shown)
+    bins = Bins(evaluation, shown)
     totals = np.zeros((len(readouts), 2, 2, bins.count))
     for rows, chunk in data.chunks([*state, *readouts]):
         if rows.start >= shown.stop:

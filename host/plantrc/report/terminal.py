@@ -9,6 +9,7 @@ from plantrc.study.results import Evaluation, Score
 
 _VERDICT_STYLES = {"plant": "bold green", "beyond clock": "cyan", "not shown": "dim"}
 _MOST_STATE_NAMES = 8
+_NARROWEST_TABLE = 80
 
 
 def format_nmse(nmse: float | None) -> str:
@@ -26,7 +27,8 @@ def print_scores(evaluation: Evaluation, console: Console | None = None) -> None
     for line in _heading(evaluation):
         console.print(line)
     console.print()
-    console.print(_table(evaluation))
+    # A narrow terminal wraps whole lines, which is better than cutting names and numbers.
+    console.print(_table(evaluation), width=max(console.width, _NARROWEST_TABLE), crop=False)
     console.print()
     reasons = Table.grid(padding=(0, 2))
     reasons.add_column(overflow="fold", max_width=console.width // 3)

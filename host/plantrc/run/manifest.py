@@ -15,8 +15,15 @@ SAMPLES_NAME = "samples"
 
 # Key of the Parquet metadata that marks simulated data, so that the mark survives without the folder.
 SIMULATED_KEY = b"plantrc.simulated"
+# pandas drops that key, but turns the second into a frame's `attrs`.
+SIMULATED_METADATA = {SIMULATED_KEY: b"true", b"PANDAS_ATTRS": b'{"%s": true}' % SIMULATED_KEY}
 
 Role = Literal["state", "input", "target", "auxiliary", "raw", "setpoint"]
+
+
+def is_marked_simulated(metadata: dict[bytes, bytes] | None) -> bool:
+    metadata = metadata or {}
+    return metadata.get(SIMULATED_KEY) == b"true" or SIMULATED_KEY in metadata.get(b"PANDAS_ATTRS", b"")
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from plantrc.dataset.selection import Selection, select_columns
 from plantrc.dataset.table import Dataset
 from plantrc.errors import PlantrcError
 from plantrc.importers.loading import load_dataset
+from plantrc.readout.blocks import FEWEST_DAYS
 from plantrc.readout.splits import SplitRule, split_rows
 from plantrc.study.results import Evaluation
 from plantrc.study.scoring import Scored, score_record
@@ -46,17 +49,29 @@ def evaluate(
     columns = select_columns(data, state, inputs, targets, tasks, reserved=rule.columns)
     plant = _score(data, columns, rule, alpha)
     if control is None:
-        return judge(plant, None)
+        return judge(plant)
 
     control = as_dataset(control)
     # Gains are comparable only over the same inputs, so one that is dead in the plant's record goes here too.
     control_columns = _control_columns(
         control, replace(columns, inputs=plant.evaluation.columns.inputs), state
     )
-    evaluation = judge(
-        plant, _score(control, control_columns, SplitRule.parse(control, split, exclude), alpha)
-    )
-    return replace(evaluation, notices=(*evaluation.notices, *_control_notices(evaluation)))
+    # What spoilt some of the plant's rows need not have happened to the control.
+    flags = [name for name in rule.exclude if name in control.columns]
+    scored_control = _score(control, control_columns, SplitRule.parse(control, split, flags), alpha)
+    notices = [f"The control has no {name} to exclude rows by." for name in rule.exclude if name not in flags]
+
+    # More thermometers make a better thermometer, which must not pass for the plant's doing.
+    used, control_state = plant.evaluation.columns, scored_control.evaluation.columns.state
+    matched = None
+    if len(control_state) < len(used.state):
+        shared_first = sorted(used.state, key=lambda name: name not in control_state)
+        matched = _score(data, replace(used, state=tuple(shared_first[: len(control_state)])), rule, alpha)
+        notices.append(
+            f"The plant is compared with the control on {len(control_state)} channels, as it has no more."
+        )
+    evaluation = judge(plant, scored_control, matched)
+    return replace(evaluation, notices=(*evaluation.notices, *_control_notices(evaluation), *notices))
 
 
 def _score(data: Dataset, columns: Selection, rule: SplitRule, alpha: float | None) -> Scored:
@@ -65,7 +80,17 @@ def _score(data: Dataset, columns: Selection, rule: SplitRule, alpha: float | No
     if all(score.nmse is None for score in scores):
         lines = [f"{score.task}: {score.reason}" for score in scores] + list(scored.evaluation.notices)
         raise PlantrcError(f"nothing in {data.source} can be scored.\n  " + "\n  ".join(lines))
-    return scored
+    if data.summer_shift_us is None:
+        return scored
+    # The sun keeps to the fixed offset and a lamp's timer may not, so the state has to beat both clocks.
+    wall_us = np.maximum.accumulate(data.time_us + data.summer_shift_us)
+    by_wall = _score(replace(data, time_us=wall_us, summer_shift_us=None), columns, rule, alpha).gains
+    gains = {
+        task: max(gain, by_wall[task], key=lambda each: each.p_value)
+        for task, gain in scored.gains.items()
+        if task in by_wall and min(len(gain.overall), len(by_wall[task].overall)) >= FEWEST_DAYS
+    }
+    return replace(scored, gains=gains)
 
 
 def _control_columns(control: Dataset, plant: Selection, state: Sequence[str]) -> Selection:

@@ -12,7 +12,7 @@ from plantrc.readout import ridge
 from plantrc.readout.moments import Moments
 from plantrc.readout.splits import FIRST_FOLD, TEST, TRAIN
 from plantrc.readout.tally import Tally
-from plantrc.study.statistics import log_ratio_variance, t_critical
+from plantrc.study.statistics import log_ratio_variance, p_mean_exceeds, t_critical
 
 _FEWEST_TRAINING_ROWS = 2
 _FEWEST_BLOCKS = 3
@@ -21,6 +21,8 @@ _SMALLEST_SHARE_OF_A_DAY = 0.25
 # Errors below this share of the target's variance are rounding, and a ratio of two of them means nothing.
 _NEGLIGIBLE_NMSE = 1e-9
 _WIDEST_LOG_INTERVAL = 20.0
+# Enough for the bins in which lamps switch, where a row may fall on either side from day to day.
+_SHARE_OF_BINS_SET_ASIDE = 0.05
 # The length of the simulated records on which the coverage of the intervals was set.
 _REFERENCE_BLOCKS = 8
 
@@ -40,7 +42,8 @@ class DailyErrors:
         whole = blocks.total()
         squares = blocks.variance + (blocks.origin - whole.origin + blocks.offset - whole.offset) ** 2
         spreads = (blocks.count[:, None] * squares)[:, -errors.shape[1] :]
-        return cls(errors, fit.level_and_course_errors(blocks)[0][:, 0], spreads, blocks.count)
+        levels = _level(fit.mean_errors(blocks)[:, 0], blocks.bin_counts[..., None])[:, 0]
+        return cls(errors, blocks.count[:, None] * levels**2, spreads, blocks.count)
 
     @property
     def n_observations(self) -> int:
@@ -95,6 +98,11 @@ class Gain:
 
     overall: FloatArray
     course: FloatArray
+
+    @property
+    def p_value(self) -> float:
+        """For both being above zero."""
+        return max(p_mean_exceeds(self.overall), p_mean_exceeds(self.course))
 
 
 def run_trial(
@@ -178,13 +186,34 @@ def gains(days: Moments, n_state: int, n_inputs: int) -> list[Gain]:
     floor = _NEGLIGIBLE_NMSE * days.count[:, None] * days.total().variance[n_features:]
     observed = _is_observation(days.count)
 
-    def log_errors(blocks: Moments, n_features: int) -> FloatArray:
-        fit = ridge.fit_without_each(blocks, n_features)
-        errors = np.array([fit.squared_errors(blocks), fit.level_and_course_errors(blocks)[1]])[:, :, 0]
+    plain, full = ridge.fit_without_each(without_state, n_inputs), ridge.fit_without_each(days, n_features)
+    plain_means, full_means = plain.mean_errors(without_state)[:, 0], full.mean_errors(days)[:, 0]
+    counts = _counts_where_the_clock_is_fair(plain_means, days.bin_counts * (plain.train.bin_counts > 0))
+
+    def log_errors(fit: ridge.Fit, blocks: Moments, means: FloatArray) -> FloatArray:
+        errors = np.array([fit.squared_errors(blocks)[:, 0], _course_errors(means, counts).sum(axis=1)])
         return np.log(errors + floor + np.finfo(np.float64).tiny)[:, observed]
 
-    overall, course = log_errors(without_state, n_inputs) - log_errors(days, n_features)
+    overall, course = log_errors(plain, without_state, plain_means) - log_errors(full, days, full_means)
     return [Gain(*pair) for pair in zip(overall.T, course.T, strict=True)]
+
+
+def _level(means: FloatArray, counts: FloatArray) -> FloatArray:
+    """Each block's mean error, (n_blocks, 1, n_targets), from its bins', (n_blocks, n_bins, n_targets)."""
+    return np.asarray(
+        (counts * means).sum(axis=1, keepdims=True) / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    )
+
+
+def _course_errors(means: FloatArray, counts: FloatArray) -> FloatArray:
+    return counts * (means - _level(means, counts)) ** 2
+
+
+def _counts_where_the_clock_is_fair(means: FloatArray, bin_counts: FloatArray) -> FloatArray:
+    """`bin_counts` for each target, with zeros in the few bins where the errors `means` are worst."""
+    worst_first = np.argsort(-_course_errors(means, bin_counts[..., None]).sum(axis=0), axis=0)
+    n_set_aside = math.ceil(_SHARE_OF_BINS_SET_ASIDE * np.count_nonzero(bin_counts.any(axis=0)))
+    return np.asarray(bin_counts[..., None] * (np.argsort(worst_first, axis=0) >= n_set_aside))
 
 
 def _is_observation(counts: FloatArray) -> NDArray[np.bool_]:

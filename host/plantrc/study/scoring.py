@@ -1,5 +1,6 @@
 """The scores of one record, before any verdict and without its control."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -18,6 +19,9 @@ from plantrc.study.results import Baselines, Evaluation, Score
 # A channel with fewer readings than this share of the others' would take nearly every row with it.
 _DEAD_SHARE = 0.1
 _MOST_COLUMNS_NAMED = 5
+# Memory grows with the blocks times the square of the columns; this is some 8 GB.
+_MOST_PRODUCTS = 10**8
+_NESTED_FOLDS_AS_BLOCKS = 120
 
 
 @dataclass(frozen=True)
@@ -31,11 +35,15 @@ class Scored:
 def score_record(data: Dataset, columns: Selection, split: Split, alpha: float | None) -> Scored:
     notices = [*data.notices, *columns.notices]
     n_kept = int(np.count_nonzero(split.labels))
-    tallies, n_readings = _tally(data, columns, split)
-    if dead := _dead_channels(data, columns, n_readings):
+    if n_kept < data.n_rows:
+        notices.append(f"{data.n_rows - n_kept:,} of {data.n_rows:,} rows are excluded.")
+    _refuse_if_too_wide(columns, split)
+    tallies, readings = _tally(data, columns, split)
+    # Which channels a model reads is a choice like any other, so test rows have no say in it.
+    if dead := _dead_channels(data, columns, {name: n_train for name, (n_train, _) in readings.items()}):
         for name, role in dead.items():
             notices.append(
-                f"{name} is left out of the {role}: it has {n_readings[name]:,} readings in {n_kept:,} rows."
+                f"{name} is left out of the {role}: it has {readings[name][0]:,} readings to train on."
             )
         columns = replace(
             columns,
@@ -43,7 +51,7 @@ def score_record(data: Dataset, columns: Selection, split: Split, alpha: float |
             inputs=tuple(name for name in columns.inputs if name not in dead),
         )
         tallies, _ = _tally(data, columns, split)
-    notices += _describe_missing({name: n_kept - n_readings[name] for name in columns.names}, n_kept)
+    notices += _describe_missing({name: n_kept - sum(readings[name]) for name in columns.names}, n_kept)
 
     scores = {
         task: Score(
@@ -59,13 +67,22 @@ def score_record(data: Dataset, columns: Selection, split: Split, alpha: float |
     # A gross enough glitch overflows; the score that it spoils is then reported as missing.
     with np.errstate(over="ignore", invalid="ignore"):
         for tally in tallies:
-            group = _Group(tally, split, columns, alpha)
+            group = _Group(tally, split, columns, alpha, data.has_time)
             scores |= group.score([scores[task] for task in group.tasks(())], notices)
             input_baselines |= group.input_baselines()
             gains |= group.gains()
     for task, nmse in input_baselines.items():
         scores[task] = replace(scores[task], baselines=replace(scores[task].baselines, inputs=nmse))
     return Scored(Evaluation(data, columns, split, tuple(scores.values()), tuple(notices)), gains)
+
+
+def _refuse_if_too_wide(columns: Selection, split: Split) -> None:
+    most_columns = math.isqrt(_MOST_PRODUCTS // (len(split.blocks.starts) + _NESTED_FOLDS_AS_BLOCKS))
+    if len(columns.names) > most_columns:
+        raise PlantrcError(
+            f"{len(columns.names):,} columns would need too much memory; a record of this length can have "
+            f"{most_columns}. Choose fewer with --state"
+        )
 
 
 def inputs_for(task: str, columns: Selection) -> tuple[str, ...]:
@@ -77,20 +94,22 @@ def _need(task: str, columns: Selection, inputs: Sequence[str]) -> Need:
     return frozenset((task, *columns.state, *inputs))
 
 
-def _tally(data: Dataset, columns: Selection, split: Split) -> tuple[list[Tally], dict[str, int]]:
+def _tally(data: Dataset, columns: Selection, split: Split) -> tuple[list[Tally], dict[str, tuple[int, int]]]:
     needs = [
         _need(task, columns, inputs) for task in columns.tasks for inputs in ((), inputs_for(task, columns))
     ]
     names = [name for name in columns.names if any(name in need for need in needs)]
     tallies, n_readings = tally_rows(data, split, names, needs)
-    return tallies, dict.fromkeys(columns.names, int(np.count_nonzero(split.labels))) | n_readings
+    return tallies, dict.fromkeys(columns.names, (int(np.count_nonzero(split.labels)), 0)) | n_readings
 
 
 def _dead_channels(data: Dataset, columns: Selection, n_readings: dict[str, int]) -> dict[str, str]:
     """Each dead channel, with the list that it leaves."""
     fullest_state = max(n_readings[name] for name in columns.state)
     if not fullest_state:
-        raise PlantrcError(f"the state ({', '.join(columns.state)}) has no readings in {data.source}")
+        raise PlantrcError(
+            f"the state ({', '.join(columns.state)}) has no readings to train on in {data.source}"
+        )
     # Inputs that are logged as rarely as the targets cost no rows.
     usable = min(fullest_state, max(n_readings[task] for task in columns.tasks))
     dead = {name: "state" for name in columns.state if n_readings[name] < _DEAD_SHARE * fullest_state}
@@ -115,6 +134,7 @@ class _Group:
     split: Split
     columns: Selection
     alpha: float | None
+    has_time: bool
 
     @property
     def labels(self) -> IntArray:
@@ -167,7 +187,7 @@ class _Group:
                 nmse=nmse,
                 ci=holdout.interval(nmse, trial.test, every_block, index) if every_block else None,
                 nmse_last=last.nmse(index) if last else None,
-                baselines=Baselines(clock=clock.nmse(index)),
+                baselines=Baselines(clock=clock.nmse(index) if self.has_time else None),
                 readout=trial.fit.readout(index, float(trial.alphas[index])),
                 reason="",
             )

@@ -86,5 +86,7 @@ def model_of(evaluation: Evaluation) -> Model:
 
 
 def _time_of(data: Dataset, row: int) -> str:
+    if not data.has_time:
+        return f"row {data.time_us[row] + 1}"
     text = str(np.datetime_as_string(data.time_us[row].astype("datetime64[us]"), unit="s"))
     return text if data.utc_offset_s is None else f"{text}Z"

@@ -5,22 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from plantrc.readout.blocks import FEWEST_DAYS
+from plantrc.dataset.daytime import MINUTE_US, usual_step_us
+from plantrc.readout.blocks import COARSEST_STEP_US, FEWEST_DAYS
 from plantrc.study.holdout import Gain
 from plantrc.study.results import Evaluation, Score
 from plantrc.study.scoring import Scored, inputs_for
 from plantrc.study.statistics import SIGNIFICANCE, control_false_discoveries, p_mean_exceeds
 
 
-def judge(plant: Scored, control: Scored | None) -> Evaluation:
-    """The plant's evaluation with its verdicts, and with the control's scores beside its own."""
-    evaluation = replace(plant.evaluation, control_evaluation=judge(control, None) if control else None)
+def judge(plant: Scored, control: Scored | None = None, matched: Scored | None = None) -> Evaluation:
+    """The plant's evaluation with its verdicts, and with the control's scores beside its own.
+
+    `matched` is the plant on no more channels than the control has, where that is fewer.
+    """
+    evaluation = replace(plant.evaluation, control_evaluation=judge(control) if control else None)
     gains, control_gains = _testable(plant), _testable(control) if control else {}
-    p_beyond = {task: _p_beyond_clock(gain) for task, gain in gains.items()}
+    p_beyond = {task: gain.p_value for task, gain in gains.items()}
     p_plant = {
         task: max(p_beyond[task], p_mean_exceeds(gain.overall, control_gains[task].overall))
-        for task, gain in gains.items()
-        if task in control_gains
+        for task, gain in _testable(matched or plant).items()
+        if task in control_gains and task in gains
     }
     p_beyond = _adjusted(p_beyond)
     p_plant = _adjusted(p_plant)
@@ -35,9 +39,20 @@ def judge(plant: Scored, control: Scored | None) -> Evaluation:
             if score.verdict == "beyond clock":
                 score = _against_control(score, evaluation, control_gains.get(task), p_plant.get(task, 1))
         elif score.nmse is not None:
-            score = replace(score, reason=f"too few days to tell: a verdict needs {FEWEST_DAYS}")
+            score = replace(score, reason=_why_untestable(evaluation))
         scores.append(score)
     return replace(evaluation, scores=tuple(scores))
+
+
+def _why_untestable(evaluation: Evaluation) -> str:
+    data = evaluation.data
+    if not data.has_time:
+        return "a verdict needs the time of each row"
+    if usual_step_us(data.time_us) > COARSEST_STEP_US:
+        return (
+            f"too few rows a day to tell: a verdict needs one every {COARSEST_STEP_US // MINUTE_US} minutes"
+        )
+    return f"too few days to tell: a verdict needs {FEWEST_DAYS}"
 
 
 def _testable(record: Scored) -> dict[str, Gain]:
@@ -48,10 +63,6 @@ def _testable(record: Scored) -> dict[str, Gain]:
         and len(gain.overall) >= FEWEST_DAYS
         and np.isfinite([gain.overall, gain.course]).all()
     }
-
-
-def _p_beyond_clock(gain: Gain) -> float:
-    return max(p_mean_exceeds(gain.overall), p_mean_exceeds(gain.course))
 
 
 def _adjusted(p_values: dict[str, float]) -> dict[str, float]:
