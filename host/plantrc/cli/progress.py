@@ -26,7 +26,7 @@ def describe(recording: Recording) -> str:
 def recording_progress() -> Iterator[Callable[[Recording], None]]:
     """A bar on a terminal; in a log, a line now and then."""
     console = Console(stderr=True)
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn())
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(16), TaskProgressColumn())
     bars = Progress(
         *columns, console=console, transient=True, disable=not console.is_terminal, refresh_per_second=2
     )

@@ -49,6 +49,8 @@ def parquet_table(path: Path, categories: Sequence[str] = ()) -> RawTable:
                 schema = part_schema
             elif not part_schema.equals(schema):
                 raise PlantrcError(f"{part_path} does not have the same columns and types as {paths[0]}")
+            if file.metadata.num_rows < 0:
+                raise PlantrcError(f"{part_path} is damaged: it gives a negative number of rows")
             simulated |= is_marked_simulated(part_schema.metadata)
             parts.append(
                 _Part(part_path.absolute(), file.metadata.num_rows, _stamp(part_path), path.is_dir())

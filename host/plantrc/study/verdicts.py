@@ -82,12 +82,12 @@ def _against_clock(score: Score, evaluation: Evaluation, gain: Gain, p_value: fl
     share, n_days = _share_removed(gain), len(gain.overall)
     score = replace(score, gain=share, p_value=p_value)
     if share <= 0:
-        return replace(score, reason=f"the state does not lower the error of {rival} over {n_days} days")
-    finding = f"the state lowers the error of {rival} by {_percent(share)} over {n_days} days"
+        return replace(score, reason=f"adding the state does not lower the error of {rival} over {n_days} days")
+    finding = f"adding the state lowers the error of {rival} by {_percent(share)} over {n_days} days"
     if p_value < SIGNIFICANCE:
         return replace(score, verdict="beyond clock", reason=finding)
     if p_mean_exceeds(gain.overall) < SIGNIFICANCE <= p_mean_exceeds(gain.course):
-        return replace(score, reason=f"{finding}, but does not follow the course of a day reliably better")
+        return replace(score, reason=f"{finding}, but not reliably within the course of a day")
     return replace(score, reason=f"{finding}, which could be chance (p = {p_value:.2g})")
 
 
