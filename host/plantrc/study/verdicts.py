@@ -82,7 +82,9 @@ def _against_clock(score: Score, evaluation: Evaluation, gain: Gain, p_value: fl
     share, n_days = _share_removed(gain), len(gain.overall)
     score = replace(score, gain=share, p_value=p_value)
     if share <= 0:
-        return replace(score, reason=f"adding the state does not lower the error of {rival} over {n_days} days")
+        return replace(
+            score, reason=f"adding the state does not lower the error of {rival} over {n_days} days"
+        )
     finding = f"adding the state lowers the error of {rival} by {_percent(share)} over {n_days} days"
     if p_value < SIGNIFICANCE:
         return replace(score, verdict="beyond clock", reason=finding)
