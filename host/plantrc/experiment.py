@@ -9,7 +9,7 @@ from plantrc.board.ports import sim_folder
 from plantrc.board.status import Status, read_status
 from plantrc.durations import DAY_MS, format_time_of_day
 from plantrc.errors import PlantrcError
-from plantrc.rig.loading import checked_rig_text, read_rig_text
+from plantrc.rig.loading import RIG_FILE_NAME, checked_rig_text, read_rig_text
 from plantrc.schedule.compiling import compile_schedule
 from plantrc.schedule.csv_format import read_schedule
 from plantrc.schedule.model import Schedule
@@ -31,7 +31,7 @@ def upload(
     """
     if not isinstance(schedule, Schedule):
         schedule = read_schedule(schedule)
-    rig_path = Path(schedule.source).with_name("rig.toml")
+    rig_path = Path(schedule.source).with_name(RIG_FILE_NAME)
     own_rig = rig_path if Path(schedule.source).is_file() and rig_path.is_file() else None
     if own_rig and (folder := sim_folder(port)) and not folder.exists():
         from plantrc.sim.virtual_board import VirtualBoard

@@ -17,6 +17,11 @@ def refuse_to_overwrite(path: Path, overwrite: bool = False) -> None:
         raise PlantrcError(f"{path} already exists; choose another name, or add --overwrite")
 
 
+def holds_files(folder: Path) -> bool:
+    """Hidden ones don't count: they are locks, scratch files and the like."""
+    return any(folder.glob("[!.]*"))
+
+
 @contextmanager
 def atomic_write(path: Path) -> Iterator[Path]:
     """Yield a scratch path to fill. It replaces `path`, durably, only if the block succeeds."""

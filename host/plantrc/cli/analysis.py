@@ -12,6 +12,7 @@ from plantrc.cli.options import (
     EXISTING_FILE,
     EXISTING_PATH,
     NEW_FILE,
+    encoding_option,
     json_option,
     overwrite_option,
     print_json,
@@ -62,9 +63,7 @@ _reading_options = _together(
         "--date-order", type=click.Choice(["dmy", "mdy"]), help="How to read a date like 03/04/2025."
     ),
     click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark of a CSV file."),
-    click.option(
-        "--encoding", default="utf-8-sig", metavar="NAME", help="The encoding of a CSV file, if not UTF-8."
-    ),
+    encoding_option,
 )
 _READING_OPTIONS = ("time_column", "date_order", "decimal", "encoding")
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from plantrc.cli.options import EXISTING_FILE, json_option, notify, port_option, print_json
+from plantrc.cli.options import EXISTING_FILE, encoding_option, json_option, notify, port_option, print_json
 from plantrc.durations import DAY_MS, format_duration, format_time_of_day
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ _FAULTS = {
 @port_option
 @click.option("--start", "then_start", is_flag=True, help="Start an experiment on it.")
 @_replace_option
-@click.option("--encoding", default="utf-8-sig", metavar="NAME", help="Of FILE, if it is not UTF-8.")
+@encoding_option
 @json_option
 def upload(
     file: Path, port: str | None, then_start: bool, replace: bool, encoding: str, as_json: bool

@@ -9,7 +9,6 @@ import click
 from plantrc.durations import parse_duration_ms
 from plantrc.errors import PlantrcError
 
-PATH = click.Path(path_type=Path)
 EXISTING_PATH = click.Path(exists=True, path_type=Path)
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -31,6 +30,9 @@ DURATION = _Duration()
 
 json_option = click.option(
     "--json", "as_json", is_flag=True, help="Print one JSON document and nothing else."
+)
+encoding_option = click.option(
+    "--encoding", default="utf-8-sig", metavar="NAME", help="The encoding of a CSV file, if not UTF-8."
 )
 overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
 

@@ -58,13 +58,13 @@ def random(
 ) -> None:
     """Random holds inside the rig's day and night, within its limits."""
     from plantrc.files import refuse_to_overwrite, write_text
-    from plantrc.rig.loading import load_rig
+    from plantrc.rig.loading import RIG_FILE_NAME, load_rig
     from plantrc.schedule.csv_format import format_schedule
     from plantrc.schedule.generators import random_schedule
 
     if output:
         refuse_to_overwrite(output, overwrite)
-    nearby = output.with_name("rig.toml") if output else Path("rig.toml")
+    nearby = output.with_name(RIG_FILE_NAME) if output else Path(RIG_FILE_NAME)
     rig = rig or (nearby if nearby.is_file() else None)
     made = random_schedule(
         load_rig(rig),

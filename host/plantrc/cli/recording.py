@@ -27,6 +27,7 @@ def record(
     """
     from plantrc.cli.progress import describe, recording_progress
     from plantrc.recording import recorder
+    from plantrc.run.events import EVENTS_NAME
 
     with stop_on_signal() as stop, recording_progress() as show:
         recording = recorder.record(
@@ -37,7 +38,7 @@ def record(
         return
     click.echo(f"{run} holds {describe(recording)}.")
     if recording.missing_samples:
-        click.echo(f"{run / 'events.jsonl'} gives the cause of each gap.")
+        click.echo(f"{run / EVENTS_NAME} gives the cause of each gap.")
     if recording.experiment_running and not (duration or stop.is_set()):
         click.echo(
             "The schedule is over. The board samples on, with the holding programme, until plantrc stop."

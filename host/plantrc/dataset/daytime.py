@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plantrc.dataset.table import Dataset, FloatArray, IntArray, is_present
-from plantrc.durations import DAY_MS, HOUR_MS, MINUTE_MS
+from plantrc.durations import DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS
 
+SECOND_US = 1000 * SECOND_MS
 MINUTE_US = 1000 * MINUTE_MS
 HOUR_US = 1000 * HOUR_MS
 DAY_US = 1000 * DAY_MS
@@ -27,7 +28,7 @@ _LIGHT_NAME = re.compile(
 def local_midnight_us(data: Dataset) -> int:
     """The last local midnight at or before the first row."""
     first_us = int(data.time_us[0])
-    return first_us - (first_us + (data.utc_offset_s or 0) * 1_000_000) % DAY_US
+    return first_us - (first_us + (data.utc_offset_s or 0) * SECOND_US) % DAY_US
 
 
 def usual_step_us(time_us: IntArray) -> int:

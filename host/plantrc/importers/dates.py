@@ -6,12 +6,13 @@ from datetime import date, datetime
 import numpy as np
 import pyarrow as pa
 
+from plantrc.dataset.daytime import DAY_US, SECOND_US
 from plantrc.dataset.table import IntArray
 from plantrc.importers.arrays import is_valid, to_floats, to_integers
 from plantrc.importers.raw_table import DateOrder, RawTable
 from plantrc.importers.spelling import DATE, MONTHS, WEEKDAY
 from plantrc.importers.text_cells import all_end_with, distinct, matches, replace, split, tidy
-from plantrc.importers.times import DAY_US, SECOND_US, Times, shifts_us
+from plantrc.importers.times import Times, shifts_us
 
 _STAMP = (
     rf"(?:{WEEKDAY}(?P<date>{DATE}|\d{{8}})(?:$|[t_, ]+))?"

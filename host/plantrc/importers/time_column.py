@@ -6,13 +6,14 @@ from enum import IntEnum
 import numpy as np
 import pyarrow as pa
 
+from plantrc.dataset.daytime import DAY_US, SECOND_US
 from plantrc.errors import PlantrcError
 from plantrc.importers.arrays import is_numeric, to_floats
 from plantrc.importers.dates import parse_times
 from plantrc.importers.numbers import NumberReader
 from plantrc.importers.raw_table import RawTable, ReadOptions, listing
 from plantrc.importers.spelling import has_clock, has_date, mentions_time, mostly_numbers, names_time, words
-from plantrc.importers.times import DAY_US, SECOND_US, Times, numeric_times, typed_times
+from plantrc.importers.times import Times, numeric_times, typed_times
 
 
 class Kind(IntEnum):

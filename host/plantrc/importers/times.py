@@ -7,14 +7,13 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pyarrow as pa
 
+from plantrc.dataset.daytime import SECOND_US
 from plantrc.dataset.table import FloatArray, IntArray
 from plantrc.errors import PlantrcError
 from plantrc.importers.arrays import BoolArray, is_valid, to_integers
 from plantrc.importers.raw_table import RawTable
 from plantrc.importers.spelling import SECONDS_PER_UNIT, words
 
-SECOND_US = 1_000_000
-DAY_US = 86_400 * SECOND_US
 _QUARTER_HOUR_US = 900 * SECOND_US
 
 # The years 2 to 9998, which `datetime` can show in any zone.

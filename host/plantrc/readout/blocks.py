@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from plantrc.dataset.daytime import DAY_US, MINUTE_US, find_light, local_midnight_us, middle_of_night_us
+from plantrc.dataset.daytime import DAY_US, find_light, local_midnight_us, middle_of_night_us
 from plantrc.dataset.table import Dataset, IntArray
+from plantrc.durations import format_time_of_day
 from plantrc.errors import PlantrcError
 
 FEWEST_DAYS = 4
@@ -39,10 +40,7 @@ class Blocks:
 
     @property
     def cut_time(self) -> str | None:
-        if self.cut_us is None:
-            return None
-        hours, minutes = divmod(self.cut_us // MINUTE_US, 60)
-        return f"{hours:02}:{minutes:02}"
+        return None if self.cut_us is None else format_time_of_day(self.cut_us // 1000)
 
 
 def cut_blocks(

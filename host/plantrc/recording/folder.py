@@ -7,7 +7,7 @@ from plantrc.board.answers import Progress
 from plantrc.board.client import BoardClient
 from plantrc.durations import format_utc
 from plantrc.errors import PlantrcError
-from plantrc.files import write_text
+from plantrc.files import holds_files, write_text
 from plantrc.recording.rows import describe_columns
 from plantrc.run.manifest import MANIFEST_NAME, Manifest
 from plantrc.schedule.compiling import decompile_schedule
@@ -26,7 +26,7 @@ def check_run_folder(run: Path, board: BoardClient, experiment: Progress, new_fo
                 f"{run} holds experiment {manifest.experiment_id} of board {manifest.board_id}, but this is "
                 f"experiment {experiment.id} of board {board.description.board_id}; record it to a new folder"
             )
-    elif run.exists() and (not run.is_dir() or any(run.glob("[!.]*"))):
+    elif run.exists() and (not run.is_dir() or holds_files(run)):
         raise PlantrcError(f"{run} exists and is not a run folder; choose a new name")
     elif not experiment.running and experiment.stored_seq >= experiment.next_seq:
         raise PlantrcError(

@@ -182,13 +182,14 @@ class _Session:
                 self._board.reopen()
 
     def _summary(self) -> Recording:
+        missing_samples = self._writer.missing_samples
         return Recording(
             run=str(self._run),
             experiment_id=self._experiment.id,
             simulated=self._board.description.simulation is not None,
             sample_period_s=self._period_ms / 1000,
-            samples=self._writer.next_seq - self._writer.missing_samples,
-            missing_samples=self._writer.missing_samples,
+            samples=self._writer.next_seq - missing_samples,
+            missing_samples=missing_samples,
             wanted_samples=self._until_seq,
             connected=self._connected,
             experiment_running=self._running,

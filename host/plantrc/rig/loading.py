@@ -13,6 +13,8 @@ from plantrc.errors import PlantrcError, refuse_if_any
 from plantrc.rig.checks import find_problems
 from plantrc.rig.model import RIG_VERSION, Rig
 
+# The rig that goes with the schedules in its folder.
+RIG_FILE_NAME = "rig.toml"
 MAX_RIG_BYTES = 64 * 1024
 
 _PLAIN_WORDS = {

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from plantrc.durations import DAY_MS
 from plantrc.errors import PlantrcError
-from plantrc.files import write_text
+from plantrc.files import holds_files, write_text
 from plantrc.rig.compiling import compile_rig
 from plantrc.rig.loading import local_utc_offset, parse_rig, reference_rig_text
 from plantrc.sim.bench import with_gas_exchange
@@ -55,7 +55,7 @@ class SavedWorld(BaseModel):
 
 
 def refuse_foreign_folder(folder: Path) -> None:
-    if folder.is_dir() and not (folder / _WORLD_NAME).exists() and any(folder.glob("[!.]*")):
+    if folder.is_dir() and not (folder / _WORLD_NAME).exists() and holds_files(folder):
         raise PlantrcError(
             f"{folder} holds other files and is not a virtual board's folder; choose a new one"
         )
