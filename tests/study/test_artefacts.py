@@ -56,6 +56,12 @@ def test_lamps_that_follow_summer_time_do_not_beat_the_clock(tmp_path, save):
     assert evaluate(data, state="s?").score("y").verdict == "not shown"
 
 
+def test_summer_time_is_also_seen_where_date_and_time_are_separate_columns():
+    frame = lamp_only(pd.date_range("2024-03-27", periods=8 * 288, freq="5min", tz="Europe/Brussels"))
+    frame = frame.assign(date=frame.time.dt.strftime("%Y-%m-%d"), time=frame.time.dt.strftime("%H:%M:%S%z"))
+    assert score(frame).verdict == "not shown"
+
+
 def test_more_thermometers_than_the_control_has_are_not_a_plant():
     control = dataset_from_frame(thermometers(1).assign(s4=np.nan, s5=np.nan).drop(columns=["s6", "s7"]))
     assert score(thermometers(), control=control).verdict == "beyond clock"

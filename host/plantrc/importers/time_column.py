@@ -164,7 +164,7 @@ def _join(dates: Times, clock: Times) -> Times:
     offset_us = (dates.utc_offset_s or 0) * SECOND_US
     midnight_us = dates.us - (dates.us + offset_us) % DAY_US
     offset_s = dates.utc_offset_s if clock.utc_offset_s is None else clock.utc_offset_s
-    return Times(midnight_us + clock.us, dates.valid & clock.valid, offset_s)
+    return Times(midnight_us + clock.us, dates.valid & clock.valid, offset_s, shift_us=clock.shift_us)
 
 
 def _refuse_restarts(table: RawTable, position: int, times: Times, strictly: bool) -> None:
