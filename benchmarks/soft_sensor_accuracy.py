@@ -14,7 +14,7 @@ from simulated_runs import STATE, TARGETS, simulate
 from plantrc.dataset.table import Dataset
 from plantrc.importers.loading import dataset_from_frame, load_dataset
 from plantrc.readout.model import Model, ReadoutKind
-from plantrc.sensing.recalibration import recalibrate
+from plantrc.sensing.adaptation import adapt
 from plantrc.sensing.training import train
 from plantrc.sensing.transfer import TransferScore, score_model
 
@@ -76,14 +76,14 @@ def transfer(cases: Sequence[tuple[str, dict[ReadoutKind, Model], Dataset]]) -> 
         for first in (None, "12h", "1d"):
             scores: list[TransferScore] = []
             for (_, models, _), (_, _, data) in zip(cases, [*cases[1:], cases[0]], strict=True):
-                model = models[kind] if first is None else recalibrate(models[kind], data, first=first).model
+                model = models[kind] if first is None else adapt(models[kind], data, first=first).model
                 scores += score_model(model, data).scores
             errors = [geometric_mean([s.nmse or 0 for s in scores if s.task == name]) for name in TARGETS]
             covered = np.mean([score.coverage or 0 for score in scores])
             rows.append(
                 [kind, first or "none", *(f"{error:.3g}" for error in errors), f"{100 * covered:.0f}"]
             )
-    print_table(["Readout", "Recalibrated on", *(f"`{name}`" for name in TARGETS), "Covered, %"], rows)
+    print_table(["Readout", "Adapted on", *(f"`{name}`" for name in TARGETS), "Covered, %"], rows)
 
 
 def main() -> None:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from plantrc.calibrating.points import Point as Point
     from plantrc.calibrating.points import calibrate_channel as calibrate_channel
     from plantrc.calibrating.points import calibrate_output as calibrate_output
-    from plantrc.calibrating.stored_runs import recalibrate_run as recalibrate_run
+    from plantrc.calibrating.stored_runs import apply_calibration as apply_calibration
     from plantrc.dataset.quality import check_quality as check_quality
     from plantrc.dataset.synchronising import estimate_offset as estimate_offset
     from plantrc.demonstration import run_demo as run_demo
@@ -73,7 +73,7 @@ if TYPE_CHECKING:
     from plantrc.schedule.shapes import impulse_schedule as impulse_schedule
     from plantrc.schedule.shapes import multisine_schedule as multisine_schedule
     from plantrc.schedule.summary import summarise_schedule as summarise_schedule
-    from plantrc.sensing.recalibration import recalibrate as recalibrate
+    from plantrc.sensing.adaptation import adapt as adapt
     from plantrc.sensing.training import predict as predict
     from plantrc.sensing.training import train as train
     from plantrc.sensing.transfer import score_model as score_model
@@ -156,8 +156,8 @@ _MODULES = {
     "read_cube": "hyperspectral.cubes",
     "read_inputs": "flowering.inputs",
     "read_schedule": "schedule.csv_format",
-    "recalibrate": "sensing.recalibration",
-    "recalibrate_run": "calibrating.stored_runs",
+    "adapt": "sensing.adaptation",
+    "apply_calibration": "calibrating.stored_runs",
     "record": "recording.recorder",
     "repeat_schedule": "schedule.generators",
     "RidgeReadout": "readout.estimator",

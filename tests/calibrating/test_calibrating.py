@@ -139,11 +139,11 @@ def test_compensation_finds_the_simulated_artefact_and_is_kept_from_its_own_run(
     assert [fit.per_kelvin for fit in fits] == pytest.approx(truth, abs=0.02)
 
     untouched = pd.read_parquet(tmp_path / "shims" / "samples")
-    assert "fitted on this very experiment" in cli("calibrate", "run", "shims", fails=True).stderr
+    assert "fitted on this very experiment" in cli("calibrate", "apply", "shims", fails=True).stderr
     assert pd.read_parquet(tmp_path / "shims" / "samples").equals(untouched)
 
     before = pd.read_parquet(tmp_path / "run" / "samples")
-    cli("calibrate", "run", "run")
+    cli("calibrate", "apply", "run")
     after = pd.read_parquet(tmp_path / "run" / "samples")
     assert np.allclose(after[CLIP], before[CLIP] - fits[0].per_kelvin * (before.clip_temperature_1 - 20))
     assert (
@@ -165,8 +165,8 @@ def test_a_run_is_converted_anew_even_after_an_interruption_and_can_go_back(
     calibrate_channel(rig, CLIP, [Point(0, 10), Point(1000, 60)])
     with monkeypatch.context() as patch:
         patch.setattr(rewriting, "write_text", lambda *_: (_ for _ in ()).throw(OSError("disk full")))
-        cli("calibrate", "run", "run", fails=True)
-    assert json.loads(cli("calibrate", "run", "run", "--json").stdout)["channels"] == [CLIP]
+        cli("calibrate", "apply", "run", fails=True)
+    assert json.loads(cli("calibrate", "apply", "run", "--json").stdout)["channels"] == [CLIP]
     after = pd.read_parquet(tmp_path / "run" / "samples")
     assert np.allclose(after[CLIP], 10 + 0.05 * before[f"raw_{CLIP}"])
     assert after.drop(columns=CLIP).equals(before.drop(columns=CLIP))
@@ -174,7 +174,7 @@ def test_a_run_is_converted_anew_even_after_an_interruption_and_can_go_back(
     assert event["before"] == {CLIP: {"calibration": [[0, 0], [32768, 1024]]}}
 
     rig.write_text(RIG_TEXT, encoding="utf-8")
-    cli("calibrate", "run", "run")
+    cli("calibrate", "apply", "run")
     assert pd.read_parquet(tmp_path / "run" / "samples").equals(before)
     rig.write_text(
         RIG_TEXT.replace(
@@ -182,7 +182,7 @@ def test_a_run_is_converted_anew_even_after_an_interruption_and_can_go_back(
         ),
         "utf-8",
     )
-    assert "wired as the rig file does" in cli("calibrate", "run", "run", fails=True).stderr
+    assert "wired as the rig file does" in cli("calibrate", "apply", "run", fails=True).stderr
 
 
 def test_the_manuals_commands_exist():

@@ -38,7 +38,7 @@ def test_the_manual_runs_as_shown(cli):
     clips = json.loads(cli("eval", "trial/plant", "--state", "leaf*", "--tasks", "targets", "--json").stdout)
     assert (clips["rows"], len(clips["state"]), clips["control"]) == (360, 8, None)
     assert np.isfinite(predict("camera.json", run).read()["transpiration"]).sum() == 36
-    assert "also has a camera" in cli("check", "trial/plant").stdout
+    assert "also has a camera" in cli("check", "trial/plant").stderr
     checked = json.loads(cli("check", "trial/plant", "--state", "plant_*", "--json").stdout)
     assert checked["rows"] == 36 and checked["account"]
     assert "nothing changed" in cli("import", "cubes", "--into", "trial/plant", "--pixels", 64).stdout

@@ -7,7 +7,7 @@ import pytest
 from plantrc.errors import PlantrcError
 from plantrc.readout.model_file import save_model
 from plantrc.run.manifest import Column
-from plantrc.sensing.recalibration import recalibrate
+from plantrc.sensing.adaptation import adapt
 from plantrc.sensing.training import predict
 from plantrc.sensing.transfer import score_model
 from sensing.made_up import changed, plant, train_on, trained
@@ -58,20 +58,20 @@ def test_a_glitch_does_not_decide_the_score():
 
 
 @pytest.mark.parametrize("readout", ["linear", "board", "best"])
-def test_one_day_recalibrates_a_model_for_other_clips(readout):
+def test_one_day_adapts_a_model_for_other_clips(readout):
     model, data = trained(readout).model, dataset(TIME_S, OTHER_CLIPS)
     before = score_model(model, data)
-    assert before.scores[0].nmse > 10 and "plantrc recalibrate" in before.notices[-1]
-    after = score_model(recalibrate(model, data, first="1d").model, data).scores[0]
+    assert before.scores[0].nmse > 10 and "plantrc adapt" in before.notices[-1]
+    after = score_model(adapt(model, data, first="1d").model, data).scores[0]
     assert after.rows_test == len(TIME_S) - 96
     assert after.nmse < 2 * model.targets[0].held_out.nmse
     assert 0.8 < after.coverage < 0.98
 
 
-def test_recalibration_reads_nothing_after_its_stretch():
+def test_adaptation_reads_nothing_after_its_stretch():
     later = changed(changed(OTHER_CLIPS, "driver", slice(96, None), 7), "s0", slice(96, None), 0)
     first, second = (
-        recalibrate(trained("linear").model, dataset(TIME_S, c), first="1d") for c in (OTHER_CLIPS, later)
+        adapt(trained("linear").model, dataset(TIME_S, c), first="1d") for c in (OTHER_CLIPS, later)
     )
     assert first.model == second.model
 
@@ -83,7 +83,7 @@ def test_data_that_does_not_fit_is_explained():
     with pytest.raises(PlantrcError, match="has no target 'x'"):
         score_model(model, dataset(TIME_S, NEXT_RUN), targets=["x"])
     with pytest.raises(PlantrcError, match=r"needs 12 rows .* has 4"):
-        recalibrate(model, dataset(TIME_S, NEXT_RUN), first="1h")
+        adapt(model, dataset(TIME_S, NEXT_RUN), first="1h")
     with pytest.raises(PlantrcError, match="need the time of each row"):
         predict(trained().model, dataset(TIME_S, NEXT_RUN, has_time=False))
     in_kpa = train_on(*plant(), "linear", described={"driver": Column("kPa")}).model
@@ -106,9 +106,7 @@ def test_the_commands_of_the_manual(cli):
     )
     assert pd.read_parquet("out.parquet").outside_range.all()
     save_model(trained().model, "best.json")
-    assert (
-        "on 96 rows" in cli("recalibrate", "best.json", "next.csv", "--first", "1d", "-o", "new.json").stdout
-    )
+    assert "on 96 rows" in cli("adapt", "best.json", "next.csv", "--first", "1d", "-o", "new.json").stdout
     scores = json.loads(cli("eval", "next.csv", "--model", "new.json", "--json").stdout)["scores"]
     assert scores[0]["task"] == "driver" and scores[0]["nmse"] < 0.1
     assert "covered" in cli("eval", "next.csv", "--model", "new.json").stdout

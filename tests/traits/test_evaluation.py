@@ -10,7 +10,7 @@ from sklearn.metrics import mean_absolute_error, r2_score
 
 from plantrc.errors import PlantrcError
 from plantrc.report.table_file import write_columns
-from plantrc.traits import extra, members
+from plantrc.traits import members
 from plantrc.traits.ensemble import learn_weights
 from plantrc.traits.evaluation import evaluate_traits
 from plantrc.traits.model import load_trait_model, save_trait_model, train_traits
@@ -150,7 +150,7 @@ def test_users_text_stays_text(made_study, tmp_path):
     "command", ["eval {} --target y", "train {} --target y -o m", "predict {0} {0}", "map {} --target y"]
 )
 def test_without_the_extra_each_command_says_how_to_get_it(cli, write_table, monkeypatch, command):
-    monkeypatch.setattr(extra, "find_spec", lambda _: None)
+    monkeypatch.setattr("plantrc.extras.find_spec", lambda _: None)
     result = cli("traits", *command.format(write_table(y=[1]).name).split(), fails=True)
     assert "pip install '.[traits]'" in result.stderr
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from plantrc.errors import PlantrcError
+from plantrc.extras import require_extra
 from plantrc_protocol import RELEASE
 
 Item = TypeVar("Item")
@@ -65,12 +66,9 @@ def _on_cores(jobs: int | None, work: Callable[[Item], Result], items: Sequence[
 
 def _on_cluster(address: str, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Any]:
     """The scheduler gives the tasks of a worker that dies to another."""
-    try:
-        import distributed
-    except ImportError as error:
-        raise PlantrcError(
-            "--scheduler needs the cluster extra; in plantrc's checkout, run: pip install '.[cluster]'"
-        ) from error
+    require_extra("cluster", "distributed")
+    import distributed
+
     try:
         client = distributed.Client(address, timeout=_CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:

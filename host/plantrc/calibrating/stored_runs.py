@@ -40,7 +40,7 @@ def run_rig(run: Path) -> Rig:
     return load_rig(run / RIG_NAME)
 
 
-def recalibrate_run(run: Path | str, rig: Path | str) -> Recalibrated:
+def apply_calibration(run: Path | str, rig: Path | str) -> Recalibrated:
     """Convert a run's raw counts anew, with the calibrations and compensations of a rig file's channels.
 
     The raw counts stay, and the run's events keep the calibrations that were replaced.

@@ -117,15 +117,15 @@ def compensation(
     _say_written(rig)
 
 
-@calibrate.command("run")
+@calibrate.command("apply")
 @click.argument("run", type=EXISTING_PATH)
 @_rig_option
 @json_option
 def stored_run(run: Path, rig: Path, as_json: bool) -> None:
     """Convert a stored run's raw counts anew, with the rig's present calibrations."""
-    from plantrc.calibrating.stored_runs import recalibrate_run
+    from plantrc.calibrating.stored_runs import apply_calibration
 
-    done = recalibrate_run(run, rig)
+    done = apply_calibration(run, rig)
     if done.outputs:
         notify(f"The setpoints of {', '.join(done.outputs)} stay as they were asked for at the time.")
     if as_json:

@@ -109,7 +109,7 @@ def predict_command(
         click.echo(notice)
 
 
-@click.command("recalibrate")
+@click.command("adapt")
 @click.argument("model", type=EXISTING_FILE)
 @click.argument("data", type=EXISTING_PATH)
 @click.option(
@@ -119,7 +119,7 @@ def predict_command(
 @columns_option("--target", "targets", "Which of the model's targets to keep. Left out, all that DATA has.")
 @columns_option("--exclude", "exclude", "Leave out the rows where this column is true.")
 @together(reading_options, overwrite_option, json_option)
-def recalibrate_command(
+def adapt_command(
     model: Path,
     data: Path,
     output: Path,
@@ -136,19 +136,19 @@ def recalibrate_command(
     """
     from plantrc.importers.loading import load_dataset
     from plantrc.readout.model_file import save_model
-    from plantrc.sensing.recalibration import recalibrate
+    from plantrc.sensing.adaptation import adapt
 
     check_output(output, overwrite, model, data)
-    done = recalibrate(model, load_dataset(data, **reading), first=first, targets=targets, exclude=exclude)
+    done = adapt(model, load_dataset(data, **reading), first=first, targets=targets, exclude=exclude)
     save_model(done.model, output, overwrite=overwrite)
     names = [target.name for target in done.model.targets]
     if as_json:
         print_json({"model": str(output), "rows": done.rows, "targets": names, "notices": done.notices})
         return
-    click.echo(f"Wrote {output}: {', '.join(names)}, recalibrated on {done.rows:,} rows")
+    click.echo(f"Wrote {output}: {', '.join(names)}, adapted on {done.rows:,} rows")
     for notice in done.notices:
         click.echo(notice)
     click.echo(f"Score it on later rows with: plantrc eval DATA --model {output}")
 
 
-COMMANDS: list[click.Command] = [train_command, predict_command, recalibrate_command]
+COMMANDS: list[click.Command] = [train_command, predict_command, adapt_command]

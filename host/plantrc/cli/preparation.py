@@ -10,7 +10,9 @@ from plantrc.cli.options import FOLDER, overwrite_option
 @click.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
 @click.option("--board", default="pico", show_default=True, help="Whose pins to use: pico or esp32.")
-@click.option("--plant", default="strawberry", show_default=True, help="Whose limits: strawberry or tomato.")
+@click.option(
+    "--preset", "plant", default="strawberry", show_default=True, help="Whose limits: strawberry or tomato."
+)
 @overwrite_option
 def init(folder: Path, board: str, plant: str, overwrite: bool) -> None:
     """Write the reference experiment: a rig and an 8-day schedule."""

@@ -20,7 +20,7 @@ from plantrc.cli.options import (
 )
 from plantrc.cli.reading_options import CELL_OPTIONS, cell_options
 from plantrc.errors import PlantrcError
-from plantrc.traits.extra import NETWORK_LIBRARIES, require_extra
+from plantrc.traits.extra import require_networks
 
 if TYPE_CHECKING:
     from plantrc.traits.evaluation import TraitEvaluation
@@ -97,7 +97,7 @@ def traits_group() -> None:
 def _evaluate(
     labels: Path, epochs: int, report: Path | None, predictions: Path | None, overwrite: bool, **options: Any
 ) -> "TraitEvaluation":
-    require_extra(*NETWORK_LIBRARIES)
+    require_networks()
     from plantrc.cli.progress_bar import progress_bar
     from plantrc.report.table_file import check_table_name, write_columns
     from plantrc.traits.evaluation import evaluate_traits
@@ -184,7 +184,7 @@ def predict_command(
 
     PHOTOS are image files, folders of them, or a table of image paths.
     """
-    require_extra(*NETWORK_LIBRARIES)
+    require_networks()
     from plantrc.cli.progress_bar import progress_bar
     from plantrc.report.table_file import check_table_name, write_columns
     from plantrc.traits.model import load_trait_model

@@ -12,6 +12,7 @@ from plantrc.flowering.development import BASELINE, DEFAULT
 from plantrc.flowering.evaluation import COVERAGE, FloweringEvaluation
 from plantrc.flowering.forecast import Forecast, Prediction
 from plantrc.flowering.model import FloweringModel
+from plantrc.notices import print_notices
 
 _TITLES = FAMILY_TITLES | {
     "calendar": "Calendar days",
@@ -34,11 +35,6 @@ def _table(left: Iterable[str], right: Iterable[str] = ()) -> Table:
 
 def _cells(score: dict[str, float]) -> list[str]:
     return [f"{score['rmse']:.2f}", f"{score['mae']:.2f}", f"{score['bias']:+z.2f}"]
-
-
-def _print_notices(console: Console, notices: Iterable[str]) -> None:
-    for notice in notices:
-        console.print(Text(notice, "yellow"))
 
 
 def print_evaluation(evaluation: FloweringEvaluation, console: Console | None = None) -> None:
@@ -67,7 +63,7 @@ def print_evaluation(evaluation: FloweringEvaluation, console: Console | None = 
         Text(f"\n{100 * COVERAGE:.0f} % intervals held {100 * result['coverage']:.0f} % of the observations.")
     )
     console.print(Text("Every model has an effect for each line. A positive bias is late.", "dim"))
-    _print_notices(console, evaluation.trial.notices)
+    print_notices(evaluation.trial.notices)
 
 
 def describe_response(model: FloweringModel) -> str:
@@ -101,7 +97,7 @@ def print_forecast(forecast: Forecast, console: Console | None = None) -> None:
     console.print(table)
     if (n_hidden := len(forecast.predictions) - len(shown)) > 0:
         console.print(Text(f"... and {n_hidden:,} more, which -o FILE.csv or --json gives.", "dim"))
-    _print_notices(console, forecast.notices)
+    print_notices(forecast.notices)
 
 
 def _notes(prediction: Prediction) -> str:

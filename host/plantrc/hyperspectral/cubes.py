@@ -1,6 +1,5 @@
 """One cube, from an ENVI header with its data file or from a multi-band TIFF."""
 
-import importlib
 import json
 import math
 import re
@@ -9,13 +8,13 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from plantrc.errors import PlantrcError
+from plantrc.extras import require_extra
 
 TIFF_SUFFIXES = (".tif", ".tiff")
 CUBE_SUFFIXES = (".hdr", *TIFF_SUFFIXES)
@@ -58,16 +57,6 @@ class Cube:
     notices: tuple[str, ...] = ()
 
 
-def library(name: str) -> ModuleType:
-    try:
-        return importlib.import_module(name)
-    except ImportError as error:
-        raise PlantrcError(
-            f"cubes need the hyperspectral extra ({error.name} not found); "
-            "in plantrc's checkout, run: pip install '.[hyperspectral]'"
-        ) from error
-
-
 def read_cube(path: Path | str) -> Cube:
     """An ENVI cube, by its header, or a TIFF."""
     path = Path(path)
@@ -82,7 +71,9 @@ def read_cube(path: Path | str) -> Cube:
 
 
 def _read_envi(path: Path) -> Cube:
-    envi = library("spectral.io.envi")
+    require_extra("hyperspectral", "spectral")
+    from spectral.io import envi
+
     try:
         with warnings.catch_warnings(action="ignore"):  # it warns of capitals in the names
             header = _plain_keys(envi.read_envi_header(str(path)))
@@ -119,7 +110,9 @@ def _data_file(header: Path) -> Path:
 
 
 def _read_tiff(path: Path) -> Cube:
-    tifffile = library("tifffile")
+    require_extra("hyperspectral", "tifffile")
+    import tifffile
+
     try:
         with tifffile.TiffFile(path) as file:
             series, page = file.series[0], file.pages.first

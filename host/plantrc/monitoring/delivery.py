@@ -10,6 +10,7 @@ from threading import Event, Lock, Thread
 
 from plantrc.durations import format_utc
 from plantrc.errors import PlantrcError
+from plantrc.extras import require_extra
 from plantrc.monitoring.alerts import AlertPolicy
 from plantrc.monitoring.problems import Problems
 from plantrc.run.events import append_events, iter_events
@@ -20,12 +21,9 @@ _LAST_TRY_S = 10.0
 
 class Recipients:
     def __init__(self, urls: Sequence[str]) -> None:
-        try:
-            import apprise
-        except ImportError as error:
-            raise PlantrcError(
-                "alerts need Apprise; in plantrc's checkout, run: pip install '.[alerts]'"
-            ) from error
+        require_extra("alerts", "apprise")
+        import apprise
+
         logging.getLogger("apprise").disabled = True  # its warnings quote URLs
         self._services = []
         for number, url in enumerate(urls, 1):

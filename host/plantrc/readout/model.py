@@ -138,7 +138,7 @@ class Provenance:
     exclude: tuple[str, ...]
     trained_from: str
     trained_to: str
-    seen: tuple[Seen, ...]  # in training, and then in each recalibration
+    seen: tuple[Seen, ...]  # in training, and then in each adaptation
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.text import Text
 
+from plantrc.notices import print_notices
 from plantrc.report.study_terminal import format_measure
 from plantrc.report.terminal import VERDICT_STYLES, format_nmse, number_table, print_table, title_line
 from plantrc.study.comparison import Comparison
@@ -30,8 +31,7 @@ def print_comparison(comparison: Comparison, console: Console | None = None) -> 
     )
     console.print(Text(legend, "dim"))
     for label, run in zip(labels, comparison.runs, strict=True):
-        for notice in run.document["notices"]:
-            console.print(Text(f"{label}: {notice}", "yellow"))
+        print_notices(f"{label}: {notice}" for notice in run.document["notices"])
 
 
 def _print_runs(console: Console, comparison: Comparison, labels: Sequence[str], runs: slice) -> None:

@@ -6,6 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from plantrc.explain.results import FAMILY_TITLES, Driver, Explanation, Importance
+from plantrc.notices import print_notices
 
 MOST_DRIVERS_SHOWN = 20
 
@@ -46,8 +47,7 @@ def print_explanation(explanation: Explanation, console: Console | None = None) 
     console.print()
     for finding in explanation.findings():
         console.print(Text(finding))
-    for notice in subject.notices:
-        console.print(Text(notice, "yellow"))
+    print_notices(subject.notices)
 
 
 def _table(explanation: Explanation) -> Table:

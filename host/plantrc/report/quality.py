@@ -5,6 +5,7 @@ from rich.text import Text
 
 from plantrc.dataset.daytime import SECOND_US, format_span
 from plantrc.dataset.quality import Quality
+from plantrc.notices import print_notices
 from plantrc.report.terminal import number_table, print_pairs, print_table, title_line
 
 _MOST_CHANNELS_LISTED = 64
@@ -32,5 +33,4 @@ def print_quality(quality: Quality, console: Console | None = None) -> None:
     )
     if not quality.findings:
         console.print(Text("No faults found.", "green"))
-    for notice in quality.notices:
-        console.print(Text(notice, "yellow"))
+    print_notices(quality.notices)

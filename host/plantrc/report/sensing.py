@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from rich.console import Console
 from rich.text import Text
 
+from plantrc.notices import print_notices
 from plantrc.report.terminal import (
     format_nmse,
     number_table,
@@ -81,8 +82,7 @@ def _print_table(console: Console, tasks: Sequence[str], columns: Mapping[str, S
 
 def _print_foot(console: Console, legend: str, notices: Sequence[str]) -> None:
     console.print(Text(legend, "dim"))
-    for notice in notices:
-        console.print(Text(notice, "yellow"))
+    print_notices(notices)
 
 
 def _interval(ci: tuple[float, float] | None) -> str:

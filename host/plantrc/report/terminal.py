@@ -9,6 +9,7 @@ from rich.text import Text
 
 from plantrc.dataset.daytime import format_span
 from plantrc.dataset.selection import list_names
+from plantrc.notices import print_notices
 from plantrc.study.results import Evaluation, Score
 
 VERDICT_STYLES = {"plant": "bold green", "beyond clock": "cyan", "not shown": "dim"}
@@ -75,8 +76,7 @@ def print_scores(evaluation: Evaluation, console: Console | None = None, *, with
 
 def print_legend(evaluation: Evaluation, console: Console) -> None:
     console.print(Text(_legend(evaluation), "dim"))
-    for notice in evaluation.notices:
-        console.print(Text(notice, "yellow"))
+    print_notices(evaluation.notices)
 
 
 def _heading(evaluation: Evaluation) -> list[Text]:

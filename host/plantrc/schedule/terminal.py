@@ -6,6 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from plantrc.durations import format_duration
+from plantrc.notices import print_notices
 from plantrc.schedule.summary import Profile, Spread
 from plantrc.schedule.timeline import Floats
 
@@ -46,8 +47,7 @@ def print_profile(profile: Profile, console: Console | None = None) -> None:
         console.print(
             f"  {found.r:+.2f}  {found.first} with {found.second} {lag if found.lag_s else 'at once'}"
         )
-    for notice in summary.notices:
-        console.print(Text(notice, "yellow"))
+    print_notices(summary.notices)
 
 
 def _duration(duration_s: float) -> str:

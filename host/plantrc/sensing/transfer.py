@@ -104,7 +104,7 @@ def score_model(
                 rows_test=each.errors.n_rows,
             )
         )
-    advice = "If the clips were moved or the plant is another, run plantrc recalibrate."
+    advice = "If the clips were moved or the plant is another, run plantrc adapt."
     if not any(score.rows_test for score in scores):
         raise PlantrcError(
             f"no row of {data.source} has both an estimate and a reading of a target. {advice}"

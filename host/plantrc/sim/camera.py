@@ -16,7 +16,7 @@ from plantrc.dataset.resampling import nearest
 from plantrc.dataset.table import Dataset, FloatArray, IntArray
 from plantrc.durations import parse_duration_ms
 from plantrc.errors import PlantrcError
-from plantrc.hyperspectral.cubes import library
+from plantrc.extras import require_extra
 from plantrc.importers.loading import load_dataset
 
 _CEILING = 4095
@@ -45,7 +45,10 @@ def simulate_camera(
     on_progress: Callable[[int, int], None] | None = None,
 ) -> int:
     """Write a frame of `size` by `size` pixels every `period` into a new folder; returns their number."""
-    envi, folder = library("spectral.io.envi"), Path(folder)
+    require_extra("hyperspectral", "spectral")
+    from spectral.io import envi
+
+    folder = Path(folder)
     if folder.exists() and any(folder.iterdir()):
         raise PlantrcError(f"{folder} is not empty; choose another folder")
     if size < 12 or bands < 8:

@@ -9,7 +9,7 @@ import numpy as np
 from plantrc.dataset.table import FloatArray
 from plantrc.errors import PlantrcError
 from plantrc.importers.records import Records
-from plantrc.traits.extra import require_extra
+from plantrc.traits.extra import require_rasters
 
 # Mean temperature, its seasonality and range; precipitation, its seasonality and range.
 VARIABLES = ("bio1", "bio4", "bio7", "bio12", "bio15", "bio13-bio14")
@@ -54,7 +54,7 @@ def climate_from_columns(records: Records, notices: list[str]) -> FloatArray | N
 
 def climate_from_rasters(sources: Sequence[Path | str], coordinates: FloatArray) -> FloatArray:
     """`sources` are folders, a file for each variable, or a file with a band for each."""
-    require_extra("rasterio")
+    require_rasters()
     from plantrc.traits.rasters import open_raster, sample
 
     bands: dict[int, tuple[Path, int]] = {}

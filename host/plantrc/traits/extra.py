@@ -1,10 +1,8 @@
 """The libraries that only photographs, networks and rasters need."""
 
-from importlib.util import find_spec
+from plantrc.extras import require_extra
 
-from plantrc.errors import PlantrcError
-
-NETWORK_LIBRARIES = (
+_NETWORK_LIBRARIES = (
     "PIL",
     "pillow_heif",
     "platformdirs",
@@ -15,10 +13,9 @@ NETWORK_LIBRARIES = (
 )
 
 
-def require_extra(*modules: str) -> None:
-    """Finds them without importing them: torch alone takes longer than a run on cached features."""
-    if missing := [name for name in modules if find_spec(name) is None]:
-        raise PlantrcError(
-            f"plantrc traits needs the traits extra ({', '.join(missing)} not found); "
-            "in plantrc's checkout, run: pip install '.[traits]'"
-        )
+def require_networks() -> None:
+    require_extra("traits", *_NETWORK_LIBRARIES)
+
+
+def require_rasters() -> None:
+    require_extra("traits", "rasterio")

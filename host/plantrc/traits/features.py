@@ -18,7 +18,7 @@ from plantrc.traits.backbones import (
     find_backbone,
 )
 from plantrc.traits.cache import FeatureCache, open_cache
-from plantrc.traits.extra import NETWORK_LIBRARIES, require_extra
+from plantrc.traits.extra import require_networks
 from plantrc.traits.table import refuse_broken
 
 Progress = Callable[[int, int], None]
@@ -55,7 +55,7 @@ def photo_features(
     skip_broken: bool = False,
     progress: Progress | None = None,
 ) -> Features:
-    require_extra(*NETWORK_LIBRARIES)
+    require_networks()
     with open_cache() as cache:
         found = tuple(find_backbone(name, precision, patches, cache) for name in backbones)
         return _features(paths, found, cache, skip_broken, progress)

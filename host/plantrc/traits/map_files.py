@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from plantrc.errors import PlantrcError
 from plantrc.files import atomic_write, refuse_to_overwrite
 from plantrc.report.style import GREEN, WIDTH_IN, render_figure, short_label
-from plantrc.traits.extra import require_extra
+from plantrc.traits.extra import require_rasters
 from plantrc.traits.maps import TraitMap
 from plantrc.traits.report import plain_log_ticks
 
@@ -24,7 +24,7 @@ def map_paths(output: Path | str) -> tuple[Path, Path]:
 
 
 def write_trait_map(trait_map: TraitMap, output: Path | str, *, overwrite: bool = False) -> tuple[Path, Path]:
-    require_extra("rasterio")
+    require_rasters()
     import rasterio
 
     from plantrc.traits.rasters import DEGREES

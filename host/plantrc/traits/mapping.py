@@ -9,7 +9,7 @@ import numpy as np
 from plantrc.dataset.selection import list_names
 from plantrc.errors import PlantrcError
 from plantrc.importers.records import read_records
-from plantrc.traits.extra import require_extra
+from plantrc.traits.extra import require_rasters
 from plantrc.traits.maps import DEFAULT_CELL_DEG, DEFAULT_REACH_KM, TraitMap, compare_with, grid_values
 from plantrc.traits.model import TraitModel
 from plantrc.traits.prediction import predict_traits
@@ -31,7 +31,7 @@ def map_traits(
 
     `options` go to `predict_traits` if there is a model, and else to `read_records`.
     """
-    require_extra("rasterio")
+    require_rasters()
     if model is not None:
         if target is None and len(model.heads) > 1:
             raise PlantrcError(

@@ -9,7 +9,7 @@ import numpy as np
 
 from plantrc.dataset.table import FloatArray, IntArray
 from plantrc.errors import PlantrcError
-from plantrc.traits.extra import require_extra
+from plantrc.traits.extra import require_rasters
 
 EARTH_RADIUS_KM = 6371.0088
 DEFAULT_CELL_DEG, DEFAULT_REACH_KM = 0.5, 100.0
@@ -139,7 +139,7 @@ def _pairs(
 
 def compare_with(trait_map: TraitMap, other: Path | str) -> Comparison:
     """Correlations over the cells that both have, once `other` is averaged onto the same grid."""
-    require_extra("rasterio")
+    require_rasters()
     from plantrc.traits.rasters import averaged_onto
 
     theirs = averaged_onto(Path(other), trait_map.transform, trait_map.means.shape)

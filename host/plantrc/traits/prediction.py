@@ -14,7 +14,7 @@ from plantrc.importers.records import Records
 from plantrc.traits.backbones import Precision
 from plantrc.traits.climate import VARIABLES, climate_from_columns, climate_from_rasters
 from plantrc.traits.ensemble import ENSEMBLE, TraitHead
-from plantrc.traits.extra import NETWORK_LIBRARIES, require_extra
+from plantrc.traits.extra import require_networks
 from plantrc.traits.features import Features, Progress, features_as_trained
 from plantrc.traits.members import Inputs
 from plantrc.traits.model import TraitModel
@@ -79,7 +79,7 @@ def predict_traits(
     **reading: Any,
 ) -> TraitPredictions:
     """`backbones` say where the model's own are now, if they have moved. `reading` is for a table."""
-    require_extra(*NETWORK_LIBRARIES)
+    require_networks()
     names = [head.trait for head in model.heads]
     if unknown := [name for name in as_list(targets) if name not in names]:
         raise PlantrcError(f"the model predicts {list_names(names)}, and not {list_names(unknown)}")

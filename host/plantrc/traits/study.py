@@ -12,7 +12,7 @@ from plantrc.dataset.table import FloatArray, IntArray
 from plantrc.errors import PlantrcError
 from plantrc.traits.backbones import DEFAULT_BACKBONE, DEFAULT_PATCHES, Precision
 from plantrc.traits.climate import climate_from_columns, climate_from_rasters
-from plantrc.traits.extra import NETWORK_LIBRARIES, require_extra
+from plantrc.traits.extra import require_networks
 from plantrc.traits.features import Progress, photo_features
 from plantrc.traits.labels import DEFAULT_CAP, Trait, cap_per_species, read_trait
 from plantrc.traits.members import Inputs
@@ -109,7 +109,7 @@ def load_trait_study(
 def _climate(table: PhotoTable, rasters: Sequence[Path | str], notices: list[str]) -> FloatArray | None:
     """From the rasters, if any are given, and else from the table's columns."""
     if rasters:
-        require_extra(*NETWORK_LIBRARIES)
+        require_networks()
         climate = climate_from_rasters(rasters, photo_coordinates(table.paths, table.records))
     elif (found := climate_from_columns(table.records, notices)) is None:
         return None

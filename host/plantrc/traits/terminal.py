@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from plantrc.notices import print_notices
 from plantrc.traits.ensemble import CLIMATE, ENSEMBLE, PLASTICITY, SETUPS
 from plantrc.traits.evaluation import TraitEvaluation, TraitScore
 from plantrc.traits.prediction import TraitPredictions
@@ -103,8 +104,7 @@ def print_trait_scores(evaluation: TraitEvaluation, console: Console | None = No
             console.print(Text(f"\n{trait_title(score)} by {breakdown.column}", "bold"))
             _print(breakdown_listing(breakdown, _MOST_GROUPS), console)
     console.print(Text("\n" + LEGEND, "dim"))
-    for notice in evaluation.notices:
-        console.print(Text(notice, "yellow"))
+    print_notices(evaluation.notices)
 
 
 def print_predictions(predictions: TraitPredictions, console: Console | None = None) -> None:

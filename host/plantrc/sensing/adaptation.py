@@ -1,4 +1,4 @@
-"""`plantrc recalibrate` as a function: fitting a saved model to other clips or another plant."""
+"""`plantrc adapt` as a function: fitting a saved model to other clips or another plant."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -35,7 +35,7 @@ _LEAST_PENALTY_ON_LEVELS, _LEAST_PENALTY_ON_CHANGES = 0.03, 0.001
 
 
 @dataclass(frozen=True)
-class Recalibration:
+class Adaptation:
     """`rows` is how many rows the stretch has."""
 
     model: Model
@@ -43,14 +43,14 @@ class Recalibration:
     notices: tuple[str, ...]
 
 
-def recalibrate(
+def adapt(
     model: Model | Path | str,
     data: Data,
     *,
     first: str | None = None,
     targets: Sequence[str] = (),
     exclude: Sequence[str] = (),
-) -> Recalibration:
+) -> Adaptation:
     """A model for the clips of `data`, from its `first` stretch (a duration such as "1d") or all of it.
 
     Each channel is mapped onto what it read in training, and each estimate is then corrected towards the
@@ -83,13 +83,13 @@ def recalibrate(
         corrected.append(_corrected(model, target, own))
     provenance = replace(model.provenance, seen=(*model.provenance.seen, sample.seen(usable)))
     model = replace(model, simulated=simulated, provenance=provenance, targets=tuple(corrected))
-    return Recalibration(model, int(usable.sum()), (*glitches.notices, *notices))
+    return Adaptation(model, int(usable.sum()), (*glitches.notices, *notices))
 
 
 def _refuse_if_too_few(sample: Sample, name: str) -> None:
     if len(sample.rows) < _FEWEST_ROWS:
         raise PlantrcError(
-            f"recalibrating needs {_FEWEST_ROWS} rows with the whole state and {name}, and the stretch of "
+            f"adapting needs {_FEWEST_ROWS} rows with the whole state and {name}, and the stretch of "
             f"{sample.data.source} has {len(sample.rows)}; take a longer one, or choose targets with --target"
         )
 
