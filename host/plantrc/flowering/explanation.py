@@ -30,6 +30,7 @@ _MOST_FOLDS = 15
 _MOST_DONORS = 10
 _MOST_PLOTS_OF_A_PLANTING = 100
 _MOST_PLANTINGS_OF_AN_ENVIRONMENT = 4
+_USUAL_DELAY = 1.15  # of a shuffled planting, against its latest plot
 _FAMILY_COLUMNS = [MODELS.index(family) for family in FAMILIES]
 
 
@@ -72,12 +73,21 @@ class _Season:
     strangers: FloatArray
 
     def errors(self, mask: Mask) -> FloatArray:
-        predictor, n_days = self.fit.predictor, len(self.features)
         variants = shuffled(self.features, self.donors, mask[:-1])
-        stages = predictor.development.family_stages(variants, np.arange(n_days))
-        margins = stages - predictor.thresholds[_FAMILY_COLUMNS]
         effects = (self.strangers if mask[-1] else self.effects)[..., _FAMILY_COLUMNS]
-        days = np.array(
+        # The horizon is far off, and the families need not be asked about the days after flowering.
+        days = self._days(variants[:, : int(_USUAL_DELAY * self.days.max()) + 2], effects)
+        if (is_late := np.isnan(days).any(axis=(1, 2))).any():
+            days[is_late] = self._days(variants[is_late], effects)
+        misses = np.nan_to_num(days, nan=len(self.features) - 1) - np.resize(self.days, len(effects))
+        return np.asarray(np.abs(misses).mean(axis=(0, 2)))
+
+    def _days(self, variants: FloatArray, effects: FloatArray) -> FloatArray:
+        """Shape (n_variants, len(FAMILIES), n_plots); NaN where a variant's days end too soon."""
+        predictor = self.fit.predictor
+        stages = predictor.development.family_stages(variants, np.arange(variants.shape[1]))
+        margins = stages - predictor.thresholds[_FAMILY_COLUMNS]
+        return np.array(
             [
                 [
                     crossing_days(margin[:, family], covariate, effects[..., family])
@@ -86,8 +96,6 @@ class _Season:
                 for margin, covariate in zip(margins, predictor.covariate(variants), strict=True)
             ]
         )
-        misses = np.nan_to_num(days, nan=n_days - 1) - np.resize(self.days, len(effects))
-        return np.asarray(np.abs(misses).mean(axis=(0, 2)))
 
 
 def _held_out(trial: Trial, folds: IntArray, progress: Progress) -> Iterator[HeldOut]:

@@ -30,7 +30,6 @@ class LineFit:
     lines: FloatArray
     reliability: FloatArray
     level_variance: float
-    noise_variance: float
 
 
 def fit_lines(
@@ -47,7 +46,8 @@ def fit_lines(
     # From here on only sums over lines and plantings are needed.
     pairs = trial.line * n_plantings + trial.planting
     counts = np.bincount(pairs, minlength=n_lines * n_plantings).reshape(n_lines, n_plantings).astype(float)
-    crossed = (counts[:, None] * design.T).reshape(2 * n_lines, n_plantings)
+    repeated = np.repeat(counts, 2, axis=0)
+    crossed = repeated * np.tile(design.T, (n_lines, 1))
     information = (crossed @ design).reshape(n_lines, 2, 2)
     sizes, tested = np.maximum(counts.sum(axis=0), 1)[:, None], counts.any(axis=1)
     means = _sum_by(trial.planting, responses, n_plantings) / sizes
@@ -62,16 +62,16 @@ def fit_lines(
     for _ in range(_ROUNDS):
         posterior = _inverse(information + noise * _inverse(covariance))
         # Solving for the plantings exactly matters where few lines link one year to the next.
-        weighted = (posterior @ crossed.reshape(n_lines, 2, -1)).reshape(crossed.shape)
+        weighted = (posterior.reshape(-1, 2) @ design.T) * repeated
         shifts = np.linalg.solve(
-            np.diag(sizes[:, 0]) - crossed.T @ weighted, -weighted.T @ totals.reshape(2 * n_lines, -1)
+            np.diag(sizes[:, 0]) - crossed.T @ weighted, -(weighted.T @ totals.reshape(2 * n_lines, -1))
         )
         lines = posterior @ (totals - (crossed @ shifts).reshape(totals.shape))
         noise = max((squares - (lines * totals).sum() / n_responses) / n_free, floor)
-        spreads = lines @ lines.transpose(0, 2, 1) / n_responses + noise * posterior
-        covariance = spreads[tested].mean(axis=0) + floor * np.eye(2)
+        spread = np.tensordot(lines, lines, ((0, 2), (0, 2))) / n_responses  # an untested line adds nothing
+        covariance = (spread + noise * np.tensordot(tested, posterior, 1)) / tested.sum() + floor * np.eye(2)
     reliability = np.clip(1 - noise * posterior[:, 0, 0] / covariance[0, 0], 0.05, 1) * tested
-    return LineFit(means + shifts, prior + lines, reliability, float(covariance[0, 0]), noise)
+    return LineFit(means + shifts, prior + lines, reliability, float(covariance[0, 0]))
 
 
 def typical_days(trial: Trial) -> FloatArray:

@@ -45,11 +45,13 @@ class Normals:
 
         Of the days after a hole, only those before `today` are read; it may differ between plantings.
         """
-        known, (earlier, later) = np.isfinite(drivers), _nearness(drivers.shape[1])
-        readings = np.dstack([np.where(known, drivers - self.means, 0), known])
-        is_past = np.arange(drivers.shape[1])[:, None] < np.reshape(today, (-1, 1, 1))
+        known, n_days = np.isfinite(drivers), drivers.shape[1]
+        means = self.means[:n_days]
+        earlier, later = (each[:n_days, :n_days] for each in _nearness(len(self.means)))
+        readings = np.dstack([np.where(known, drivers - means, 0), known])
+        is_past = np.arange(n_days)[:, None] < np.reshape(today, (-1, 1, 1))
         departures, weights = np.dsplit(earlier @ readings + later @ (readings * is_past), 2)
-        guesses = self.means + departures / (weights + _WEIGHT_OF_NORMAL)
+        guesses = means + departures / (weights + _WEIGHT_OF_NORMAL)
         guesses[..., TMEAN + 1 :] = np.maximum(guesses[..., TMEAN + 1 :], 0)
         # A driver that training lacked is held at zero, as it was there.
         return np.where(self.known, np.where(known, drivers, guesses), 0.0)
@@ -60,13 +62,14 @@ class Normals:
         Holes are filled anew now and then, as the weather since says more of them: a station that was put
         up weeks after sowing leaves nothing else to go by.
         """
-        series = running(self.fill(drivers))
-        known = np.isfinite(drivers)
+        filled, known = self.fill(drivers), np.isfinite(drivers)
+        series = running(filled)
         follows_a_hole = np.logical_or.reduce(known & np.logical_or.accumulate(~known, axis=1), axis=2)
         last, today = 0, _FIRST_REVISION_DAY
         while today < drivers.shape[1] / 2:  # the latest flowering of training
             if (revised := follows_a_hole[:, last:today].any(axis=1)).any():
-                series[revised, today:] = running(self.fill(drivers[revised], today))[:, today:]
+                filled[revised, :today] = self.fill(drivers[revised, :today], today)
+                series[revised, today:] = running(filled[revised])[:, today:]
             last, today = today, round(today * _REVISION_RATIO)
         return series
 
