@@ -72,9 +72,8 @@ def test_faults_far_down_name_their_line(load_text, line, message):
         load_text(with_line(1900, line).encode("cp1252")).read(["b"])
 
 
-def test_a_last_value_with_fewer_decimals_than_all_above_is_cut(load_text):
-    data = load_text(FRAME.to_csv(index=False, float_format="%.3f")[:-2])
-    assert (data.n_rows, data.notices) == (
-        N_ROWS - 1,
-        ("left out line 2101, the last, because it is cut short",),
-    )
+@pytest.mark.parametrize("last", ["0.5", "2", ""])
+def test_an_open_last_line_with_fewer_decimals_than_all_above_is_kept(load_text, last):
+    data = load_text(FRAME.to_csv(index=False, float_format="%.3f").rpartition(",")[0] + f",{last}")
+    assert_array_equal(data.read(["a", "b"])[:, -1], [FRAME["a"].iloc[-1], float(last or "nan")])
+    assert data.notices == ("line 2101, the last, has no line end; check that its final value is whole",)

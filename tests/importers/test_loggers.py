@@ -178,3 +178,9 @@ def test_toa5_last_value_that_lacks_a_digit(load_text, n_lost, n_rows):
 def test_toa5_in_summer_may_keep_standard_time(load_text, month, warned):
     data = load_text(TOA5.replace("-05-", f"-{month}-"), tz="America/New_York")
     assert any("--tz=-05:00" in notice for notice in data.notices) == warned
+
+
+def test_a_loggers_last_value_with_fewer_decimals_than_all_above_is_cut(load_text):
+    rows = "".join(f'"2024-05-13 10:0{n}:00",{n},50,51,"2024-05-13 09:58:00",0.25\n' for n in range(7))
+    data = load_text(TOA5_HEADER + rows[:-2])
+    assert (data.n_rows, data.notices[0]) == (6, "left out line 11, the last, because it is cut short")

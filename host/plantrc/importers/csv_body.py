@@ -15,17 +15,10 @@ from plantrc.dataset.arrays import from_mask, is_valid
 from plantrc.dataset.table import IntArray
 from plantrc.errors import PlantrcError
 from plantrc.importers.cells import TYPED_FROM_BYTES, Splitter, concatenate
-from plantrc.importers.delimited import (
-    Heading,
-    NoRowsError,
-    Record,
-    count_comments,
-    fit_to_header,
-    is_cut_short,
-    last_line_notice,
-    records,
-)
+from plantrc.importers.last_line import ROWS_COMPARED, is_cut_short, last_line_notice
+from plantrc.importers.layout import Heading, NoRowsError, fit_to_header
 from plantrc.importers.raw_table import DecimalMark, ReadOptions, count_of
+from plantrc.importers.rows import Record, count_comments, records
 from plantrc.importers.spelling import is_number
 from plantrc.importers.text_file import TextFile
 
@@ -239,14 +232,14 @@ class Body:
         return row.getvalue()
 
     def _without_cut_line(self, text: str, first_line: int) -> str:
-        """A last line stops short when a file is copied while a logger writes it."""
         start = text.rfind("\n") + 1
         if not text[start:].strip(self._layout.delimiter + " \t`") or count_comments(text[start:]):
             return text
         if text.count('"', start) % 2:
             cut = text.count('"') % 2 == 1
         else:
-            rows = [text[start:]] if self._file.typed_by_hand else text.rsplit("\n", 21)[-21:]
+            n_rows = 1 if self._file.typed_by_hand else ROWS_COMPARED + 1
+            rows = text.rsplit("\n", n_rows)[-n_rows:]
             cut = is_cut_short(rows, self._layout.delimiter, self._layout.n_named, self._file.tolerant)
         self._last_line_notices.append(last_line_notice(first_line + text.count("\n"), cut))
         return text[:start] if cut else text

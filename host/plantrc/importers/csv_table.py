@@ -10,8 +10,9 @@ import pyarrow as pa
 from plantrc.dataset.table import IntArray
 from plantrc.errors import PlantrcError
 from plantrc.importers.csv_body import Body
-from plantrc.importers.delimited import Heading, Layout, NoRowsError, Record, find_layout, records
+from plantrc.importers.layout import Heading, Layout, NoRowsError, find_layout
 from plantrc.importers.raw_table import RawTable, ReadOptions, batches_in_memory
+from plantrc.importers.rows import Record, records
 from plantrc.importers.spelling import is_date_or_clock, is_missing, is_number, is_value, names_time
 from plantrc.importers.text_file import TextFile
 

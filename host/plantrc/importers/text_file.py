@@ -39,7 +39,7 @@ class TextFile:
     delimiter: str | None = None  # if it is known
     notices: tuple[str, ...] = ()
     tolerant: bool = False
-    typed_by_hand: bool = False  # so a last number with fewer decimals is no sign of a cut
+    typed_by_hand: bool = False  # so a small last number is no sign of a cut
 
     @classmethod
     def of(

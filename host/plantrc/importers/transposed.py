@@ -4,8 +4,9 @@ import pyarrow as pa
 
 from plantrc.dataset.arrays import from_strings
 from plantrc.errors import PlantrcError
-from plantrc.importers.delimited import DELIMITERS, Layout, fit_to_header, records
+from plantrc.importers.layout import DELIMITERS, Layout, fit_to_header
 from plantrc.importers.raw_table import RawTable, batches_in_memory
+from plantrc.importers.rows import records
 from plantrc.importers.spelling import has_date, is_missing, is_number
 from plantrc.importers.text_file import TextFile
 

@@ -13,8 +13,9 @@ from plantrc.dataset.table import FloatArray, IntArray
 from plantrc.errors import PlantrcError
 from plantrc.importers.assembly import Remark
 from plantrc.importers.cells import TYPED_FROM_BYTES, Splitter, concatenate
-from plantrc.importers.delimited import is_cut_short, last_line_notice, split_line
+from plantrc.importers.last_line import is_cut_short, last_line_notice
 from plantrc.importers.raw_table import RawTable, ReadOptions, batches_in_memory, count_of
+from plantrc.importers.rows import split_line
 from plantrc.importers.spelling import MAX_COLUMNS
 from plantrc.importers.text_file import TextFile
 

@@ -9,9 +9,10 @@ from plantrc.dataset.daytime import SECOND_US
 from plantrc.dataset.table import Dataset
 from plantrc.importers.assembly import assemble
 from plantrc.importers.csv_table import csv_table, first_rows
-from plantrc.importers.delimited import DELIMITERS, Heading, Layout, NoRowsError, Record, records
 from plantrc.importers.instruments.standard import with_standard_columns
+from plantrc.importers.layout import DELIMITERS, Heading, Layout, NoRowsError
 from plantrc.importers.raw_table import ReadOptions, unique_names
+from plantrc.importers.rows import Record, records
 from plantrc.importers.spelling import is_date_or_clock, is_number
 from plantrc.importers.text_file import TextFile
 from plantrc.importers.zones import format_offset

@@ -12,8 +12,8 @@ from plantrc.dataset.table import BoolArray, Dataset, FloatArray
 from plantrc.errors import PlantrcError
 from plantrc.importers.assembly import assemble
 from plantrc.importers.csv_table import csv_table, find_heading
-from plantrc.importers.delimited import NoRowsError
 from plantrc.importers.instruments.standard import with_standard_columns
+from plantrc.importers.layout import NoRowsError
 from plantrc.importers.raw_table import ReadOptions, count_of, unique_names
 from plantrc.importers.text_file import TextFile
 from plantrc.importers.time_column import find_times
