@@ -76,6 +76,7 @@ def test_calibration_is_piecewise_linear_and_goes_on_beyond_its_points():
         ("sck = 18", "sck = 10", "card.sck: on the pico, pin 10 can't be sck here; choose from 2, 6, 18, 22"),
         ("sda = 4", "sda = 2", "buses.0.sda: on the pico, pin 2 can't be sda"),
         ('"pico"', '"esp32"', "handover.pin: on the esp32, pin 15 can't be an output"),
+        ("400_000", "1_000_000", "the ads1115 takes at most 400000 Hz"),
         ("100_000 ", "400_000 ", "outputs.light: the pcf8574 takes at most 100000 Hz"),
         ("0x68", "0x69", "clock: the ds3231 can't have address 0x69; it has 0x68"),
         (
@@ -209,3 +210,8 @@ def test_any_value_gives_a_rig_or_a_message(text, data):
         text = text[:start] + data.draw(values) + text[end:]
     with suppress(PlantrcError):
         json.loads(json.dumps(compile_rig(parse_rig(text, "rig"), text)), parse_float=pytest.fail)
+
+
+def test_an_esp32_takes_no_bus_on_the_pin_that_sets_its_flash_voltage():
+    with pytest.raises(PlantrcError, match="pin 12 can't be sda"):
+        parse_rig(reference_rig_text(board="esp32").replace("sda = 21", "sda = 12"), "the rig")

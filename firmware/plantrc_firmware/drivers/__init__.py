@@ -3,6 +3,8 @@
 The driver of an I2C chip also has a `CHIP` table of plain values, from which the host checks rigs.
 """
 
+import sys
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -12,7 +14,8 @@ if TYPE_CHECKING:
 
 # A stuck bus costs this much a transfer; the longest transfer has about 100 bits.
 _TIMEOUT_BITS = 200
-_TIMEOUT_MARGIN_US = 1000
+# An ESP32 rounds the timeout down to its ticks of 10 ms, the first of which may be nearly over.
+_TIMEOUT_MARGIN_US = 30_000 if sys.platform == "esp32" else 1000
 _RECOVERY_INTERVAL_MS = 5000
 _BITS_IN_A_BYTE_AND_ITS_ANSWER = 9
 

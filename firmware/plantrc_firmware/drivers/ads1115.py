@@ -5,7 +5,8 @@ if TYPE_CHECKING:
     from plantrc_firmware.drivers import Wiring
     from plantrc_firmware.interfaces import Config, Readings
 
-CHIP = {"addresses": (0x48, 0x49, 0x4A, 0x4B), "max_bus_hz": 1_000_000}
+# Its faster mode has to be switched on in each transfer, which MicroPython does not do.
+CHIP = {"addresses": (0x48, 0x49, 0x4A, 0x4B), "max_bus_hz": 400_000}
 
 _RESULT_REGISTER = 0
 _CONFIG_REGISTER = 1

@@ -101,9 +101,10 @@ class SdCard:
 
     def _ask(self, command: int, argument: int = 0, count: int = 0) -> tuple[int, bytes]:
         """The status, which is 0xFF from no card, and `count` more bytes."""
-        answer = self._command(command, argument), self._spi.read(count, 0xFF)
+        status = self._command(command, argument)
+        more = self._spi.read(count, 0xFF) if count else b""  # an ESP32 refuses a transfer of no bytes
         self._release()
-        return answer
+        return status, more
 
     def _command(self, command: int, argument: int) -> int:
         self._select(0)

@@ -8,10 +8,11 @@ from plantrc.rig.model import Rig
 from plantrc.rig.outputs import GpioOutput, LampOutput, PwmOutput
 
 _PICO_PINS = {*range(23), 26, 27, 28}
-_ESP32_OUTPUT_PINS = {0, 2, 4, 5, *range(12, 20), 21, 22, 23, 25, 26, 27, 32, 33}
+# Not 12: a pull-up, as buses and cards have, sets the flash to 1.8 V, and the board would not start.
+_ESP32_OUTPUT_PINS = {0, 2, 4, 5, *range(13, 20), 21, 22, 23, 25, 26, 27, 32, 33}
 _ESP32_INPUT_PINS = {34, 35, 36, 39}
 # Pulled up, toggled or read as a boot option while an ESP32 starts.
-_ESP32_BOOT_PINS = {0, 2, 5, 12, 14, 15}
+_ESP32_BOOT_PINS = {0, 2, 5, 14, 15}
 
 
 def wiring_problems(rig: Rig) -> list[str]:

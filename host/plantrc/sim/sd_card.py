@@ -50,6 +50,8 @@ class SdCardModel:
         self._baudrate = baudrate
 
     def read(self, count: int, fill: int) -> bytes:
+        if not count:
+            raise ValueError("buffer too short")  # as on an ESP32
         answer, self._answer = self._answer[:count], self._answer[count:]
         return (answer if self.present else b"").ljust(count, b"\xff")
 
