@@ -57,7 +57,7 @@ class Backlog:
 
     def add(self, row: bytes, tick: tuple[int, int] | None) -> None:
         if len(self._open.data) + len(row) > MAX_ROWS_BYTES:
-            self.skip(0, 0)
+            self._close_block()
         block = self._open
         if not block.data:
             # MicroPython keeps the room of an emptied bytearray; otherwise it copies the block at every row.
@@ -133,6 +133,9 @@ class Backlog:
     def _oldest(self) -> Block:
         return self._closed[0] if self._closed else self._open
 
+    def _close_block(self) -> None:
+        self.go_on_with(self._open.empty_at(self.next_seq, self._period_ms))
+
     def _rest_of(self, block: Block, seq: int) -> Block:
         if seq <= block.seq:
             return block
@@ -147,7 +150,7 @@ class Backlog:
 
     def _save_oldest(self) -> "Generator[None, None, None]":
         if not self._closed:
-            self.skip(0, 0)
+            self._close_block()
         block = yield from pack(self._closed[0], self._field_count)
         saved = bool(self._card and self._card.append(block))
         if not saved or self._period_ms >= _SHORTEST_PERIOD_COPIED_MS:

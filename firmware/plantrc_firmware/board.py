@@ -1,7 +1,6 @@
 """The work that goes on with or without a host: play the schedule, sample, and save progress."""
 
 from plantrc_firmware.backlog import Backlog
-from plantrc_firmware.battery_ticks import BatteryTicks
 from plantrc_firmware.card_log import CardLog
 from plantrc_firmware.clock import small
 from plantrc_firmware.drivers.sdcard import SdCard
@@ -12,9 +11,10 @@ from plantrc_firmware.player import holding_setpoints, scheduled_setpoints
 from plantrc_firmware.readout_store import ReadoutStore
 from plantrc_firmware.schedule_store import ScheduleStore
 from plantrc_firmware.state_file import StateFile
+from plantrc_firmware.timekeeping import Timekeeper
 from plantrc_firmware.uploads import Upload
 from plantrc_protocol import blocks
-from plantrc_protocol.blocks import CLOCK_LOST, Block
+from plantrc_protocol.blocks import Block
 from plantrc_protocol.messages import Refusal
 
 TYPE_CHECKING = False
@@ -52,10 +52,14 @@ class Board:
         self.experiment = self.state.experiment
         self.schedules = ScheduleStore(storage, len(self.rig["outputs"]), self.rig["outputs_crc"])
         self.upload = Upload(storage)
-        self.ticks = BatteryTicks(self.hardware.read_battery_clock_s, uptime)
-        self._find_time()
+        self.time = Timekeeper(self.hardware, uptime)
+        self.rejoin()
         self.readout = ReadoutStore(storage, self.rig["sha256"])
         self.card = self.rig["card"] and CardLog(SdCard(machine, self.rig["card"], uptime), board_id)
+        if self.state.unreadable:
+            schedule = self.schedules.current
+            sha256 = schedule.sha256 if schedule else ""
+            self.experiment = self.state.salvage(self.rig, len(self.field_types), sha256)
         if self.experiment:
             full = self.experiment.storage_full
             self._take_up(self.experiment, blocks.GAP_STORAGE_FULL if full else blocks.GAP_RESET)
@@ -72,30 +76,51 @@ class Board:
         """A row holds the channels, estimates, requested codes, applied codes, and the active trips."""
         return self._channel_types + "h" * len(self.readout.estimates) + "HH" * len(self.rig["outputs"]) + "H"
 
+    def rejoin(self) -> None:
+        """Find the time after a boot. The setpoints come first, since the exact time can take a second."""
+        self.time.estimate(self.experiment)
+        self.request_setpoints(self.uptime.now_ms())
+        if self.experiment:
+            self.time.resume(self.experiment)
+
     def step(self) -> int:
         """Do what is due, most urgent first. Returns the ms until something is due again."""
         uptime_ms = self.uptime.now_ms()
         if uptime_ms >= self._setpoints_due_ms:
-            self._request_setpoints(uptime_ms)
+            self.request_setpoints(uptime_ms)
         experiment = self.experiment
-        if experiment and self.ticks.wants_a_look(uptime_ms):
+        if experiment and self.time.ticks.wants_a_look(uptime_ms):
             self._watch_battery_clock(experiment)
         if experiment and experiment.running and uptime_ms >= self.backlog.next_due_ms:
             self._sample(uptime_ms - self.backlog.next_due_ms)
         uptime_ms = self.uptime.now_ms()
         if uptime_ms >= self._hardware_due_ms:
-            self._hardware_due_ms = small(uptime_ms + self.hardware.step(self.boot_utc_ms + uptime_ms))
+            self._hardware_due_ms = small(uptime_ms + self.hardware.step(self.time.boot_utc_ms + uptime_ms))
         wake_ms = min(self._hardware_due_ms, self._setpoints_due_ms)
         if experiment:
             if uptime_ms >= self._checkpoint_due_ms:
                 self._checkpoint()
-            wake_ms = min(wake_ms, self._checkpoint_due_ms, self.ticks.due_ms)
+            wake_ms = min(wake_ms, self._checkpoint_due_ms, self.time.ticks.due_ms)
             if experiment.running:
                 wake_ms = min(wake_ms, self.backlog.next_due_ms)
                 if self._work_until(min(wake_ms, uptime_ms + _MAX_WORK_MS)):
                     return 0
                 wake_ms = min(wake_ms, self.backlog.save_due_ms)
         return max(wake_ms - self.uptime.now_ms(), 0)
+
+    def request_setpoints(self, uptime_ms: int) -> None:
+        now_ms = self.time.boot_utc_ms + uptime_ms
+        experiment, schedule = self.experiment, self.schedules.current
+        # The hash differs only if flash was damaged; the plant is then better off with the holding programme.
+        if experiment and experiment.running and schedule and schedule.sha256 == experiment.schedule_sha256:
+            codes, steady_ms = scheduled_setpoints(
+                self.rig, now_ms, schedule.table, experiment.schedule_origin_ms
+            )
+        else:
+            codes, steady_ms = holding_setpoints(self.rig, now_ms)
+        self.hardware.request(codes, now_ms)
+        self._setpoints_due_ms = small(uptime_ms + steady_ms)
+        self._hardware_due_ms = 0
 
     def start(self, experiment_id: str, schedule_sha256: str, utc_ms: int) -> None:
         schedule = self.schedules.current
@@ -135,7 +160,7 @@ class Board:
 
     def take_time(self, utc_ms: int) -> None:
         """Only a board that has lost the time takes it: nobody steps a clock that is counting truly."""
-        if self.time_lost:
+        if self.time.is_lost:
             self._set_clocks(utc_ms)
             if self.experiment:
                 self._go_on_at_true_time(self.experiment, blocks.CLOCK_FROM_HOST)
@@ -167,59 +192,25 @@ class Board:
             self.backlog.journal.close()
         delete_journal(self.storage)
 
-    def _find_time(self) -> None:
-        """The setpoints come first, by the battery clock's whole seconds; the exact time can take another."""
-        experiment, uptime = self.experiment, self.uptime
-        battery_s = self.hardware.read_battery_clock_s()
-        if experiment is None:
-            self.time_lost = battery_s is None
-            self.boot_utc_ms = (battery_s or 0) * 1000 - uptime.now_ms()
-            self._request_setpoints(uptime.now_ms())
-            return
-        second_ms = experiment.time_of_second_ms(battery_s)
-        # A virtual board is shut down between commands, and none of its time passes.
-        was_paused = experiment.orderly and 0 <= experiment.checkpoint_ms - (second_ms or 0) < 1000
-        rough_ms = experiment.lease_ms if second_ms is None or was_paused else second_ms + 500
-        self.boot_utc_ms = rough_ms - uptime.now_ms()
-        self._request_setpoints(uptime.now_ms())
-        if was_paused and experiment.tick_s:
-            self.ticks.set(experiment.tick_s, experiment.tick_ms - self.boot_utc_ms)
-        else:
-            if second_ms is not None:
-                self.ticks.wait_for_one()
-            self.boot_utc_ms = experiment.resume(self._time_by_battery_ms(experiment)) - uptime.now_ms()
-        self.time_lost = experiment.clock == CLOCK_LOST
-
-    def _time_by_battery_ms(self, experiment: Experiment) -> int | None:
-        second, board_time_ms = self.ticks.latest or (None, 0)
-        second_ms = experiment.time_of_second_ms(second)
-        return None if second_ms is None else second_ms + self.uptime.now_ms() - board_time_ms
-
     def _watch_battery_clock(self, experiment: Experiment) -> None:
-        is_first = self.ticks.latest is None
-        if not self.ticks.look():
+        is_first = self.time.ticks.latest is None
+        if not self.time.ticks.look():
             return
         # A battery clock that was silent at boot must not move the plant's dawn for good.
-        if self.time_lost and (now_ms := self._time_by_battery_ms(experiment)):
-            self.boot_utc_ms = now_ms - self.uptime.now_ms()
+        if self.time.is_lost and (now_ms := self.time.by_battery_ms(experiment)):
+            self.time.reckon_from(now_ms)
             self._go_on_at_true_time(experiment, blocks.CLOCK_FROM_BATTERY)
         elif is_first:
             self._checkpoint_due_ms = 0
 
     def _set_clocks(self, utc_ms: int) -> None:
-        uptime_ms = self.uptime.now_ms()
-        self.boot_utc_ms = utc_ms - uptime_ms
-        self.time_lost = False
+        self.time.set(utc_ms)
         self._setpoints_due_ms = 0
-        if self.hardware.read_battery_clock_s() != utc_ms // 1000:
-            self.hardware.set_battery_clock(utc_ms // 1000)
-        self.ticks.forget()
 
     def _go_on_at_true_time(self, experiment: Experiment, clock: int) -> None:
-        self.time_lost = False
         self._setpoints_due_ms = 0
         experiment.next_seq = self.backlog.next_seq
-        experiment.regain_time(self.boot_utc_ms + self.uptime.now_ms(), clock)
+        experiment.regain_time(self.time.now_ms(), clock)
         self.backlog.go_on_with(self._next_block(experiment, blocks.GAP_RESET))
         self._checkpoint()
 
@@ -236,25 +227,10 @@ class Board:
         self._setpoints_due_ms = 0
 
     def _next_block(self, experiment: Experiment, gap_cause: int) -> Block:
-        seq, tick = experiment.next_seq, self.ticks.latest
+        seq, tick = experiment.next_seq, self.time.ticks.latest
         due_ms = experiment.due_ms(seq)
-        return Block(
-            experiment.clock, self.state.boot, seq, small(due_ms - self.boot_utc_ms), due_ms, tick, gap_cause
-        )
-
-    def _request_setpoints(self, uptime_ms: int) -> None:
-        now_ms = self.boot_utc_ms + uptime_ms
-        experiment, schedule = self.experiment, self.schedules.current
-        # The hash differs only if flash was damaged; the plant is then better off with the holding programme.
-        if experiment and experiment.running and schedule and schedule.sha256 == experiment.schedule_sha256:
-            codes, steady_ms = scheduled_setpoints(
-                self.rig, now_ms, schedule.table, experiment.schedule_origin_ms
-            )
-        else:
-            codes, steady_ms = holding_setpoints(self.rig, now_ms)
-        self.hardware.request(codes, now_ms)
-        self._setpoints_due_ms = small(uptime_ms + steady_ms)
-        self._hardware_due_ms = 0
+        board_time_ms = small(due_ms - self.time.boot_utc_ms)
+        return Block(experiment.clock, self.state.boot, seq, board_time_ms, due_ms, tick, gap_cause)
 
     def _work_until(self, until_ms: int) -> bool:
         """Save and average samples in the time to spare. Returns whether there is more to do."""
@@ -280,7 +256,7 @@ class Board:
         values += hardware.outputs.requested
         values += hardware.outputs.applied
         values.append(hardware.trips)
-        self.backlog.add(blocks.pack_row(self._row_format, values), self.ticks.latest)
+        self.backlog.add(blocks.pack_row(self._row_format, values), self.time.ticks.latest)
 
     def _checkpoint(self, orderly: bool = False) -> None:
         if self.experiment:
@@ -296,13 +272,6 @@ class Board:
 
     def _save(self, experiment: Experiment | None, orderly: bool = False) -> None:
         if experiment:
-            now_ms = self.boot_utc_ms + self.uptime.now_ms()
-            battery_s = self.hardware.read_battery_clock_s()
-            if self.ticks.latest and not self.time_lost:
-                experiment.tick_s = self.ticks.latest[0]
-                experiment.tick_ms = self.boot_utc_ms + self.ticks.latest[1]
-            elif battery_s is not None and not self.time_lost:
-                experiment.tick_s, experiment.tick_ms = battery_s, now_ms - now_ms % 1000
-            experiment.checkpoint(now_ms, battery_s is not None and not self.time_lost, orderly)
-            self._checkpoint_due_ms = small(experiment.lease_ms - self.boot_utc_ms)
+            self.time.checkpoint(experiment, orderly)
+            self._checkpoint_due_ms = small(experiment.lease_ms - self.time.boot_utc_ms)
         self.state.save(experiment)

@@ -17,12 +17,12 @@ class Uptime:
 
     def __init__(self, ticks_ms: "Callable[[], int]", sleep_ms: "Callable[[int], None]") -> None:
         self.sleep_ms = sleep_ms
-        self._ticks_ms = ticks_ms
+        self.ticks_ms = ticks_ms
         self._last_ticks = ticks_ms()
         self._now_ms = 0
 
     def now_ms(self) -> int:
-        ticks = self._ticks_ms()
+        ticks = self.ticks_ms()
         self._now_ms += (ticks - self._last_ticks) & TICKS_MASK
         self._last_ticks = ticks
         return self._now_ms

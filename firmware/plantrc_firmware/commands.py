@@ -92,7 +92,7 @@ class Commands:
             {
                 "boot": board.state.boot,
                 "board_time_ms": uptime_ms,
-                "utc_ms": board.boot_utc_ms + uptime_ms,
+                "utc_ms": board.time.boot_utc_ms + uptime_ms,
                 "battery_clock_s": hardware.read_battery_clock_s(),
                 "free_bytes": board.backlog.journal.free_bytes
                 if board.running
@@ -120,8 +120,8 @@ class Commands:
             [
                 board.state.boot,
                 board.uptime.now_ms(),
-                board.ticks.latest,
-                board.time_lost,
+                board.time.ticks.latest,
+                board.time.is_lost,
                 self._simulated_utc_ms and self._simulated_utc_ms(),
             ]
         )
@@ -142,8 +142,8 @@ class Commands:
     def _faults(self) -> list[str]:
         board = self._board
         faults = {
-            "state_unreadable": board.state.unreadable,
-            "time_lost": board.time_lost,
+            "state_unreadable": board.state.unreadable or (board.experiment and board.experiment.salvaged),
+            "time_lost": board.time.is_lost,
             "storage_full": board.experiment and board.backlog.storage_full,
         }
         return [name for name in faults if faults[name]]

@@ -27,6 +27,8 @@ class Experiment:
         self.schedule_origin_ms: int = saved["schedule_origin_ms"]
         self.started_ms: int = saved["started_ms"]
         self.running: bool = saved.get("running", True)
+        # Made up from the journal, since the board's state was lost.
+        self.salvaged: bool = saved.get("salvaged", False)
         self.clock: int = saved.get("clock", CLOCK_FROM_START)
         self.stored_seq: int = saved.get("stored_seq", 0)
         # Seqs that were set aside in a restart beyond what the outage turned out to need.

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 STATE_NAME = "safety.json"
 _STATE_VERSION = 1
-_NO_STATE: "Config" = {"clock_s": None, "orderly": False, "trips": [], "outputs": None, "pump": None}
+_NO_STATE: "Config" = {"clock_s": None, "trips": [], "outputs": None, "pump": None}
 
 _CLOCK_TRIES = 3
 _OUTPUT_TICK_MS = 1000
@@ -94,7 +94,7 @@ class Hardware:
         if to_safe:
             self.outputs.set_tripped(True)
         self.outputs.hand_back()
-        self._save(orderly=True)
+        self._save()
 
     def read_battery_clock_s(self) -> int | None:
         for _ in range(_CLOCK_TRIES):
@@ -121,11 +121,9 @@ class Hardware:
         elapsed_ms = None if now_s is None or then_s is None or now_s < then_s else (now_s - then_s) * 1000
         self._trips = Trips(self._rig["trips"], saved["trips"])
         self.trips = self._trips.mask  # a bit for each of the rig's trips that is active
-        # A virtual board is shut down between commands, and none of its time passes.
-        was_paused = saved["orderly"] and elapsed_ms == 0
         self._saved_ms = -(elapsed_ms or 0)
         outputs = saved["outputs"] if (elapsed_ms or 0) < _LONG_OUTAGE_MS else None
-        self.outputs.restore(outputs, elapsed_ms, was_paused, bool(self.trips))
+        self.outputs.restore(outputs, elapsed_ms, bool(self.trips))
         self._pump = None
         if self._rig["pump"]:
             from plantrc_firmware.pump import Pump  # most rigs have none, and the heap is small
@@ -189,11 +187,10 @@ class Hardware:
             or now_ms - self._saved_ms >= _HEARTBEAT_MS
         )
 
-    def _save(self, orderly: bool = False, with_clock: bool = True) -> bool:
+    def _save(self, with_clock: bool = True) -> bool:
         state = {
             "version": _STATE_VERSION,
             "clock_s": self.read_battery_clock_s() if with_clock else None,
-            "orderly": orderly,
             "trips": self._trips.active_names(),
             "outputs": self.outputs.to_save(),
             "pump": self._pump and self._pump.to_save(),

@@ -5,7 +5,7 @@ never finer than newer, and most of the record is within one step of the best ra
 """
 
 from plantrc_firmware.averaging import Averager
-from plantrc_firmware.journal_files import JournalFile, list_files, read_block
+from plantrc_firmware.journal_files import JournalFile, discard, list_files, read_block
 from plantrc_protocol.blocks import MAX_SPAN_BITS, Block
 from plantrc_protocol.frames import add_crc
 from plantrc_protocol.messages import JOURNAL_HEADROOM_BYTES
@@ -37,7 +37,7 @@ class Journal:
         self._files = list_files(storage, end_seq)
         # A power cut may have torn the end of the last file, so each boot starts a new one.
         self._room_bytes = 0
-        self._bookmark = ("", 0, 0)  # the last block that was read: its file, its offset, and its end
+        self._bookmark = ("", 0, 0)  # the last block that was read: its file, its offset, and its seq
         self._averaging: Generator[None, None, None] | None = None
         self._check_room()
 
@@ -70,13 +70,13 @@ class Journal:
         for file in self._files:
             if file.end_seq > seq:
                 name, offset, marked_seq = self._bookmark
-                with self._storage.open(file.name) as stream:
-                    offset = stream.seek(offset if name == file.name and marked_seq <= seq else 0)
-                    while block := read_block(stream.read, len(self._field_types)):
-                        if block.end_seq > seq:
-                            self._bookmark = (file.name, offset, block.seq)
-                            return block
-                        offset = stream.tell()
+                offset = offset if name == file.name and marked_seq <= seq else 0
+                while found := read_block(self._storage, file.name, offset, len(self._field_types)):
+                    block, next_offset = found
+                    if block.end_seq > seq:
+                        self._bookmark = (file.name, offset, block.seq)
+                        return block
+                    offset = next_offset
         return None
 
     def forget(self, stored_seq: int) -> None:
@@ -84,8 +84,7 @@ class Journal:
         if self._files and self._files[0].end_seq <= stored_seq:
             self.close()
             while self._files and self._files[0].end_seq <= stored_seq:
-                self._storage.remove(self._files[0].name)
-                self._files.pop(0)
+                discard(self._storage, self._files.pop(0))
             if not self._files:
                 self._room_bytes = 0
             self._check_room()
@@ -146,10 +145,11 @@ class Journal:
                     out.write(add_crc(packed.encode()))
 
             for source in sources:
-                with storage.open(source.name) as stream:
-                    while block := read_block(stream.read, field_count):
-                        yield from averager.add((yield from unpack(block, field_count)))
-                        yield from write_finished()
+                offset = 0
+                while found := read_block(storage, source.name, offset, field_count):
+                    block, offset = found
+                    yield from averager.add((yield from unpack(block, field_count)))
+                    yield from write_finished()
             averager.flush()
             yield from write_finished()
         storage.replace(_SCRATCH_NAME, target.name)

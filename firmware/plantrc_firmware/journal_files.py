@@ -8,11 +8,11 @@ from plantrc_protocol.frames import CRC_BYTES, MAX_PAYLOAD_BYTES, strip_crc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from plantrc_firmware.storage import Storage
 
 _PREFIX = "journal1"  # with the version of the format
+# A file that can never be read must not keep the host from the files after it.
+_READ_TRIES = 3
 
 
 class JournalFile:
@@ -40,7 +40,7 @@ def list_files(storage: "Storage", end_seq: int) -> list[JournalFile]:
     files: list[JournalFile] = []
     for file in sorted(found, key=lambda file: (file.seq, -file.level)):
         if files and files[-1].level and file.seq < files[-1].end_seq:
-            storage.remove(file.name)
+            discard(storage, file)
             continue
         if files:
             files[-1].end_seq = min(files[-1].end_seq, file.seq)
@@ -48,9 +48,26 @@ def list_files(storage: "Storage", end_seq: int) -> list[JournalFile]:
     return files
 
 
-def read_block(read: "Callable[[int], bytes]", field_count: int) -> Block | None:
-    """None at the end, or where a record is torn or damaged; the host accounts for the gap."""
-    header = read(HEADER_BYTES)
-    size = min(block_bytes(header), MAX_PAYLOAD_BYTES)  # a damaged length must not exhaust the heap
-    encoded = strip_crc(header + read(size - HEADER_BYTES + CRC_BYTES))
-    return decode_blocks(encoded, field_count)[0] if encoded else None
+def discard(storage: "Storage", file: JournalFile) -> None:
+    try:
+        storage.remove(file.name)
+    except OSError:
+        pass  # flash that can no longer be written must still give up its samples
+
+
+def read_block(storage: "Storage", name: str, offset: int, field_count: int) -> tuple[Block, int] | None:
+    """The block at `offset`, and the offset after it.
+
+    None at the end, or where a record is torn, damaged or unreadable; the host accounts for the gap.
+    """
+    for _ in range(_READ_TRIES):
+        try:
+            with storage.open(name) as stream:
+                stream.seek(offset)
+                header = stream.read(HEADER_BYTES)
+                size = min(block_bytes(header), MAX_PAYLOAD_BYTES)  # a damaged one must not exhaust the heap
+                encoded = strip_crc(header + stream.read(size - HEADER_BYTES + CRC_BYTES))
+        except OSError:
+            continue
+        return (decode_blocks(encoded, field_count)[0], offset + size + CRC_BYTES) if encoded else None
+    return None

@@ -83,30 +83,30 @@ class Outputs:
         self.requested: Readings = [None] * len(self._outputs)
         self.applied: Readings = [None] * len(self._outputs)  # None where the last write failed
 
-    def restore(
-        self, saved: "Config | None", elapsed_ms: int | None, was_paused: bool, tripped: bool
-    ) -> None:
+    def restore(self, saved: "Config | None", elapsed_ms: int | None, tripped: bool) -> None:
         """Set every output to where it has slewed in the `elapsed_ms` since `saved`; with none, to safe."""
         if saved and saved["crc"] != self._crc:
             saved = None  # its codes mean something else
         for index, output in enumerate(self._outputs):
-            if saved and (was_paused or not output.is_switched):
-                output.code, goal = saved["codes"][index], saved["targets"][index]
-                if not was_paused:
-                    output.code = goal if elapsed_ms is None else output.slewed(goal, elapsed_ms * 1000)
-            elif output.is_switched:
+            if output.is_switched:
                 try:
                     output.code = output.driver.read()  # type: ignore[attr-defined]
                 except OSError:
                     pass
-            output.code = output.target = output.within_limits(output.code)
+            elif saved:
+                output.code, goal = saved["codes"][index], saved["targets"][index]
+                output.code = goal if elapsed_ms is None else output.slewed(goal, elapsed_ms * 1000)
+        self.start_from([output.code for output in self._outputs], tripped)
+
+    def start_from(self, codes: list[int], tripped: bool) -> None:
+        """At boot, with no slew and no relay times, since the outputs are taken to be there already."""
+        for output, code in zip(self._outputs, codes):
+            output.code = output.target = output.within_limits(code)
         if self._vpd:
             humidity = self._outputs[self._vpd["humidity"]]
             humidity.code = self._moist_enough(humidity.code)
         self.set_tripped(tripped)
         self.refresh()
-        if was_paused:
-            self.take_over()
 
     def to_save(self) -> "Config":
         targets = [output.code if self._tripped else output.target for output in self._outputs]

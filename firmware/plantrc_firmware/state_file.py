@@ -3,15 +3,21 @@
 Without it the samples in flash and on the card could not be fetched, so there is a spare.
 """
 
-from plantrc_firmware.experiment import Experiment
+import struct
+from binascii import hexlify
+
+from plantrc_firmware.experiment import Experiment, new_experiment
+from plantrc_firmware.journal_files import list_files, read_block
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from plantrc_firmware.interfaces import Config
     from plantrc_firmware.storage import Storage
 
 _NAME = "state.json"
 _SPARE_NAME = "spare-state.json"
 _VERSION = 1
+_END_OF_SEQS = 1 << 32
 
 
 class StateFile:
@@ -28,6 +34,23 @@ class StateFile:
             self._storage.write_json(_SPARE_NAME, state)  # first, so that it is never the older one
             self._storage.write_json(_NAME, state)
             self.unreadable = False
+
+    def salvage(self, rig: "Config", field_count: int, schedule_sha256: str) -> Experiment | None:
+        """With both files lost: an ended experiment under a new id, by which the journal can be fetched."""
+        files, last = list_files(self._storage, _END_OF_SEQS), None
+        while files and not last:
+            file, offset = files.pop(), 0
+            while found := read_block(self._storage, file.name, offset, field_count):
+                last, offset = found
+        if not last:
+            return None
+        started_ms = last.utc_ms - last.seq * rig["sample_period_ms"]
+        new_id = hexlify(struct.pack(">q", started_ms)).decode()
+        experiment = new_experiment(new_id, schedule_sha256, rig, started_ms)
+        experiment.started_ms, experiment.running, experiment.salvaged = started_ms, False, True
+        experiment.stored_seq, experiment.next_seq = (files[0] if files else file).seq, last.end_seq
+        self.boot = last.boot + 1
+        return experiment
 
     def _load(self, name: str) -> bool:
         try:

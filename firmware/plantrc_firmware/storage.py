@@ -25,7 +25,10 @@ class Storage:
         return os.stat(self.path(name))[6]
 
     def free_bytes(self) -> int:
-        usage = os.statvfs(self.folder)
+        try:
+            usage = os.statvfs(self.folder)
+        except OSError:
+            return 0  # littlefs walks every file to find room, so one that is damaged leaves none
         return usage[1] * usage[4]
 
     def remove(self, name: str) -> None:

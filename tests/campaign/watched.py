@@ -14,9 +14,9 @@ class Firmware:
         uptime = Uptime(world.ticks_ms, world.sleep_ms)
 
         class WatchedBoard(Board):
-            def _request_setpoints(self, uptime_ms):
-                super()._request_setpoints(uptime_ms)
-                world.requested(self.hardware.outputs.requested, getattr(self, "time_lost", None))
+            def request_setpoints(self, uptime_ms):
+                super().request_setpoints(uptime_ms)
+                world.requested(self.hardware.outputs.requested, self.time.is_lost)
 
             def _sample(self, lateness_ms):
                 seq, began_ms, hardware = self.backlog.next_seq, world.true_ms(), self.hardware

@@ -123,3 +123,34 @@ def test_a_fast_rig_with_a_card_leaves_the_flash_alone():
     erases = sum(store.chip.erases)
     store.sample(20_000, slices=1)
     assert list(store.checked_rows().seq) == list(range(20_000)) and sum(store.chip.erases) == erases
+
+
+def failing_reads(store, name, count):
+    """The next `count` attempts to open that file fail."""
+    open_file, left = store.storage.open, iter(range(count))
+
+    def fail_or_open(opened, *mode):
+        if opened == name and next(left, None) is not None:
+            raise OSError("corrupt")
+        return open_file(opened, *mode)
+
+    store.storage.open = fail_or_open
+
+
+@pytest.mark.parametrize(("failures", "is_lost"), [(2, False), (10**9, True)])
+def test_a_file_that_can_never_be_read_costs_only_its_own_samples(failures, is_lost):
+    store = Store()
+    store.sample(8000)
+    file = store.backlog.journal._files[1]
+    failing_reads(store, file.name, failures)
+    rows = store.checked_rows()
+    assert holes(rows) == [(file.seq, file.end_seq)] * is_lost and rows.seq[-1] == 7999
+
+
+def test_an_unreadable_file_does_not_stop_the_averaging_that_makes_room():
+    store = Store()
+    store.sample(8000)
+    file = store.backlog.journal._files[1]
+    failing_reads(store, file.name, 10**9)
+    store.sample(25_000)
+    assert holes(store.checked_rows()) == [(file.seq, file.end_seq)] and not store.backlog.storage_full

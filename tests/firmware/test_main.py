@@ -11,17 +11,18 @@ from unittest.mock import Mock, call
 import pytest
 
 from plantrc_firmware import stdio_link
+from plantrc_firmware.board import Board
 from plantrc_firmware.server import Server
 from plantrc_protocol import messages
 from plantrc_protocol.frames import Frame
-from support import HOUR, ROOT
+from support import DAY, HOUR, ROOT
 
 
 @pytest.fixture
 def booting(board, monkeypatch):
     """Boots until a crash at 4 s. `turns` has, for each wait, the time and the calls to the interpreter."""
     bench, interpreter = board.virtual.bench, Mock()
-    rigged = SimpleNamespace(interpreter=interpreter, turns=[], incoming=[], ending=MemoryError)
+    rigged = SimpleNamespace(interpreter=interpreter, turns=[], incoming=[], registers={}, ending=MemoryError)
     booted_ms = bench.utc_ms
 
     def wait(timeout_ms, replying):
@@ -32,6 +33,8 @@ def booting(board, monkeypatch):
 
     class Machine:
         WDT, reset, unique_id = interpreter.WDT, interpreter.reset, staticmethod(lambda: b"id")
+
+        mem32 = rigged.registers
 
         def __getattr__(self, name):
             return getattr(bench.machine, name)
@@ -50,13 +53,12 @@ def booting(board, monkeypatch):
     return rigged
 
 
-def test_after_the_escape_window_ctrl_c_is_off_and_a_watchdog_is_fed_and_a_crash_resets(board, booting):
+def test_a_watchdog_is_fed_and_after_the_escape_window_ctrl_c_is_off_and_a_crash_resets(board, booting):
     board.start()
     booting.boot()
-    assert all(not calls for time_ms, calls in booting.turns if time_ms <= 2000)
-    armed = [calls for time_ms, calls in booting.turns if time_ms > 2000]
-    assert armed[0][:2] == [call.kbd_intr(-1), call.WDT(timeout=8000)]
-    assert armed[-1].count(call.WDT().feed()) >= len(armed) - 1 > 0
+    assert all((call.kbd_intr(-1) in calls) == (time_ms > 2000) for time_ms, calls in booting.turns)
+    feeds = [calls.count(call.WDT().feed()) for _, calls in booting.turns]
+    assert feeds == list(range(feeds[0], feeds[0] + len(feeds))) and len(feeds) > 4
     assert isinstance(booting.interpreter.print_exception.call_args.args[0], MemoryError)
     assert booting.interpreter.mock_calls[-1] == call.reset()
 
@@ -73,6 +75,35 @@ def test_no_way_out_of_the_loop_leaves_the_chamber_taken_or_for_long_the_lamps_o
     assert not bench.is_closed(bench.rig.handover) and bench.output_values()["light"] == lamps
 
 
+def test_the_watchdog_runs_while_the_board_starts_and_a_slow_start_feeds_it(booting, monkeypatch):
+    seen = []
+
+    def rejoin(board):
+        seen.append(list(booting.interpreter.mock_calls))
+        board.uptime.now_ms()
+        seen.append(list(booting.interpreter.mock_calls))
+        raise OSError
+
+    monkeypatch.setattr(Board, "rejoin", rejoin)
+    booting.boot()
+    assert seen[0][0] == call.WDT(timeout=8000) and seen[1] == [*seen[0], call.WDT().feed()]
+    assert booting.interpreter.mock_calls[-1] == call.reset()
+
+
+@pytest.mark.parametrize(
+    ("platform", "chip", "registers"),
+    [("rp2", "RP2040", {0x4005B000: 1 << 30}), ("rp2", "RP2350", {0x400DB000: 1 << 30}), ("esp32", "", {})],
+)
+def test_ctrl_c_leaves_no_watchdog_to_reset_the_prompt(booting, monkeypatch, platform, chip, registers):
+    booting.ending = KeyboardInterrupt
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(sys, "platform", platform)
+        patch.setattr(sys.implementation, "_machine", f"A board with {chip}", raising=False)
+        booting.boot()
+    assert booting.registers == registers
+    assert booting.interpreter.WDT.call_args == call(timeout=8000 if registers else DAY)
+
+
 def test_an_answer_that_finds_no_memory_is_left_for_the_hosts_next_try():
     sent, request = [], Frame(messages.STATUS, 1, b"").encode()
     link = Mock(read=lambda: request, write=lambda data: sent.append(bytes(data)) or len(data))
@@ -85,8 +116,9 @@ def test_an_answer_that_finds_no_memory_is_left_for_the_hosts_next_try():
 def test_leaving_restarts_into_the_prompt_once(booting):
     booting.incoming.append(Frame(messages.EXIT, 1, b"").encode())
     booting.boot()
-    assert booting.interpreter.mock_calls == [call.kbd_intr(-1), call.reset()]
+    calls = list(booting.interpreter.mock_calls)
+    assert calls[-2:] == [call.kbd_intr(-1), call.reset()]
     booting.boot()
-    assert len(booting.interpreter.mock_calls) == 2 and not booting.turns
+    assert booting.interpreter.mock_calls == calls and not booting.turns
     booting.boot()
     assert booting.turns

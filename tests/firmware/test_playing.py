@@ -1,13 +1,18 @@
+import os
 import random
+from unittest.mock import Mock
 
+import pandas as pd
 import pytest
 
 from plantrc.board.connection import BoardRefused
 from plantrc.rig.compiling import outputs_crc
 from plantrc.schedule.model import Row, Schedule
 from plantrc.sim.chips import Chip, Ds3231
+from plantrc.sim.folder import FolderStorage
+from plantrc_firmware.storage import Storage
 from plantrc_protocol.schedule_table import Record, encode_table
-from support import DAY, HOUR, MIDNIGHT_MS, MINUTE, OUTPUTS, SECOND, setpoints, steady_schedule
+from support import DAY, HOUR, MIDNIGHT_MS, MINUTE, OUTPUTS, SECOND, plantrc, setpoints, steady_schedule
 
 HOLDING_DAY = pytest.approx((20, 4.6, 6.0), abs=0.002)
 HOLDING_NIGHT = pytest.approx((0, 3.4, 6.5), abs=0.002)
@@ -159,6 +164,38 @@ def test_a_state_that_cannot_be_read_is_reported_and_the_plant_gets_the_holding_
     assert (settled(board), board.client.status().faults) == (HOLDING_NIGHT, ["state_unreadable"])
     board.start()
     assert board.client.status().faults == []
+
+
+def test_with_both_states_lost_the_journal_is_kept_until_it_is_recorded(board, tmp_path):
+    board.start(steady_schedule(light=32))
+    board.run_for(2 * MINUTE)
+    for path in board.folder.glob("*state.json"):
+        path.write_bytes(b"")
+    board.power_cut(SECOND)
+    board.power_cut(SECOND)
+    assert (settled(board), board.client.status().faults) == (HOLDING_NIGHT, ["state_unreadable"])
+    with pytest.raises(BoardRefused, match="no host has stored"):
+        board.start()
+    board.virtual.save_world()
+    board.virtual.cut_power()
+    plantrc("record", tmp_path / "run", "--port", f"sim:{board.folder}")
+    samples = pd.read_parquet(tmp_path / "run" / "samples")
+    assert list(samples.seq) == list(range(102)) and (samples.applied_light == 32).all()
+    assert abs(samples.time.iloc[100].timestamp() - MIDNIGHT_MS / SECOND - 100) < 0.05
+
+
+def test_flash_that_can_be_neither_measured_nor_changed_still_gives_up_its_samples(board, monkeypatch):
+    experiment = board.start()
+    board.run_for(2 * MINUTE)
+    monkeypatch.setattr(os, "statvfs", Mock(side_effect=OSError), raising=False)
+    monkeypatch.setattr(FolderStorage, "free_bytes", Storage.free_bytes)
+    monkeypatch.setattr(FolderStorage, "remove", Mock(side_effect=OSError))
+    board.power_cut(SECOND)
+    board.run_for(5 * SECOND)
+    status = board.client.status()
+    assert board.seqs()[:102] == list(range(102)) and status.free_bytes == 0
+    next_seq = status.experiment.next_seq
+    assert board.client.fetch(experiment.id, next_seq, next_seq)[1][-1].end_seq == next_seq
 
 
 def test_a_chip_that_was_reset_gets_its_setpoint_again(board):

@@ -101,17 +101,6 @@ def test_a_run_of_resets_never_passes_for_an_outage():
         rack.run_for(7 * MINUTE)
 
 
-def test_a_virtual_board_goes_on_exactly_where_it_was_shut_down():
-    rack = Rack()
-    rack.request(light=7, temperature=30)
-    rack.run_for(50 * SECOND)
-    before = rack.outputs
-    rack.hardware.shut_down()
-    assert not rack.bench.is_closed(rack.rig.handover)
-    rack.power_cut(0)
-    assert rack.outputs == before and rack.bench.is_closed(rack.rig.handover)
-
-
 @pytest.mark.parametrize(
     "damage",
     [

@@ -36,7 +36,7 @@ def test_lateness_never_adds_up_even_across_two_tick_wraps(make_board):
     firmware, bench = board.virtual.board, board.virtual.bench
     bench.world.advance = lambda duration_s: None  # the plant plays no part here
     firmware.hardware.step = lambda utc_ms: DAY  # nor do the trips, which would read the sensors in between
-    firmware.hardware.read_battery_clock_s = firmware.ticks._read_s = lambda: None
+    firmware.hardware.read_battery_clock_s = firmware.time.ticks._read_s = lambda: None
     firmware._checkpoint = lambda: setattr(firmware, "_checkpoint_due_ms", 99 * DAY)
     taken_ms, sample = [], firmware.hardware.sample
     firmware.hardware.sample = lambda: taken_ms.append(bench.utc_ms) or sample()

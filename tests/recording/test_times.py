@@ -101,5 +101,5 @@ def test_without_a_battery_the_host_gives_the_time_and_only_unseen_boots_stay_un
     assert list(rows.time.isna()) == list(rows.boot == 2)
     assert errors_ms(run, truth).max() <= 20 and (np.diff(rows.time.dropna().astype("int64")) > 0).all()
     assert rows.time.iloc[-1] == pd.Timestamp("2026-03-02 00:05:59Z")  # by the time, not by seq
-    assert "time_given" in [event["kind"] for event in read_events(run)] and not board.virtual.board.time_lost
+    assert "time_given" in [event["kind"] for event in read_events(run)] and not board.virtual.board.time.is_lost
     assert account_for(run).unknown_time == len(rows) - load_dataset(run).n_rows == (rows.boot == 2).sum()

@@ -11,6 +11,8 @@ _SAMPLES_PER_WAIT = 1000
 class InProcessTransport:
     def __init__(self, folder: Path) -> None:
         self.virtual = VirtualBoard(folder)
+        # Each command is a new boot, and most end before its first sample.
+        self.virtual.board.hardware.readings = self.virtual.peek()
         self._answers = b""
 
     def write(self, data: bytes) -> None:

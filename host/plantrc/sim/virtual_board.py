@@ -10,11 +10,14 @@ from plantrc.files import lock_folder
 from plantrc.rig.loading import load_rig
 from plantrc.sim.bench import Bench
 from plantrc.sim.folder import CARD_NAME, FolderStorage, refuse_foreign_folder, set_up_folder
+from plantrc.sim.pausing import PausableBoard
 from plantrc.sim.physics.world import World
 from plantrc.sim.sd_card import SdCardModel
-from plantrc_firmware.board import RIG_SOURCE_NAME, Board
+from plantrc_firmware.board import RIG_CONFIG_NAME, RIG_SOURCE_NAME
 from plantrc_firmware.clock import Uptime
 from plantrc_firmware.commands import Commands
+from plantrc_firmware.drivers import Wiring
+from plantrc_firmware.sampler import Sampler
 from plantrc_firmware.server import Server
 
 # A board that is left off for a night at high speed must not come back in another century.
@@ -86,7 +89,8 @@ class VirtualBoard:
         rig = load_rig(self._folder / RIG_SOURCE_NAME)
         self.bench = Bench(world, saved.utc_ms + outage_ms, card, saved.crystal_ppm, rig)
         uptime = Uptime(self.bench.ticks_ms, self.bench.sleep_ms)
-        self.board = Board(uptime, FolderStorage(str(self._folder)), self.bench.machine, saved.board_id)
+        storage = FolderStorage(str(self._folder))
+        self.board = PausableBoard(uptime, storage, self.bench.machine, saved.board_id)
         self._link = MemoryLink()
         self.simulation = "control" if saved.control else "plant"
         self._server = Server(Commands(self.board, self.simulation, lambda: self.bench.utc_ms), self._link)
@@ -105,6 +109,15 @@ class VirtualBoard:
         while bench.utc_ms < until_ms:
             wait_ms = step()
             bench.sleep_ms(max(min(wait_ms, until_ms - bench.utc_ms), 0))
+
+    def peek(self) -> list[int | None]:
+        """What the sensors would read now. They are read on a copy of the world, so no time passes."""
+        world = World(seed=self.saved.seed, control=self.saved.control)
+        world.restore(self.bench.world.snapshot())
+        copy = Bench(world, self.bench.utc_ms, self.bench.card, rig=self.bench.rig)
+        config = self.board.storage.read_json(RIG_CONFIG_NAME)
+        wiring = Wiring(config["buses"], copy.machine, Uptime(copy.ticks_ms, copy.sleep_ms))
+        return Sampler(wiring, config, []).read()
 
     def save_world(self, *, speed: float = 0, ahead_ms: int = 0) -> None:
         """After a kill the clock resumes from here, so it must be saved at least as far as it will be run."""
