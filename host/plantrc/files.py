@@ -1,15 +1,17 @@
 """Writing files so that no crash, mistake or second writer leaves half of one."""
 
+import errno
 import os
+import sys
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from plantrc.errors import PlantrcError
 
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+_READER_PATIENCE_S = 2.0
+_READER_PAUSE_S = 0.02
 
 
 def refuse_to_overwrite(path: Path, overwrite: bool = False) -> None:
@@ -23,25 +25,20 @@ def holds_files(folder: Path) -> bool:
 
 
 @contextmanager
-def atomic_write(path: Path) -> Iterator[Path]:
-    """Yield a scratch path to fill. It replaces `path`, durably, only if the block succeeds."""
+def atomic_write(path: Path, scratch_folder: Path | None = None) -> Iterator[Path]:
+    """Yield a scratch path to fill. It replaces `path`, durably, only if the block succeeds.
+
+    The scratch file lies beside `path`, or in `scratch_folder`, which must be on the same file system.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    # Parquet readers pass over names that start with a dot.
-    scratch = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    scratch = (scratch_folder or path.parent) / f".{path.name}.{os.getpid()}.tmp"
     try:
         yield scratch
-        with scratch.open("rb+") as file:
-            os.fsync(file.fileno())
-        scratch.replace(path)
+        _sync_content(scratch)
+        _replace(scratch, path)
     finally:
         scratch.unlink(missing_ok=True)
-    if os.name == "posix":
-        # A rename survives a power cut only once its folder is synced.
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    sync_name(path)
 
 
 def write_text(path: Path, text: str) -> None:
@@ -49,14 +46,57 @@ def write_text(path: Path, text: str) -> None:
         scratch.write_text(text, encoding="utf-8", newline="")
 
 
-def lock_folder(folder: Path, if_taken: str) -> "BaseFileLock":
-    """Held until it is released or the process dies, however it dies."""
+def sync_file(descriptor: int) -> None:
+    """What was written then survives a power cut."""
+    if sys.platform == "darwin":
+        import fcntl
+
+        with suppress(OSError):  # a network drive has only fsync, which leaves data in a disk's own cache
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def sync_name(path: Path) -> None:
+    """A file that was made or renamed then has its name after a power cut."""
+    if sys.platform == "win32":  # a folder cannot be opened, but flushing a file takes its metadata along
+        with suppress(PermissionError):  # a reader came first, and shuts writers out
+            _sync_content(path)
+        return
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        sync_file(folder)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some shared drives cannot sync a folder
+            raise
+    finally:
+        os.close(folder)
+
+
+def lock_folder(folder: Path, if_taken: str) -> ExitStack:
+    """Held until the result is closed, as by `with`, or until the process dies, however it dies."""
     from filelock import FileLock, Timeout  # slow to import, and analysis never needs it
 
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock", thread_local=False)
+    held = ExitStack()
     try:
-        lock.acquire(blocking=False)
+        held.enter_context(FileLock(folder / ".lock", timeout=0, thread_local=False))
     except Timeout as error:
         raise PlantrcError(if_taken) from error
-    return lock
+    return held
+
+
+def _sync_content(path: Path) -> None:
+    with path.open("rb+") as file:
+        sync_file(file.fileno())
+
+
+def _replace(scratch: Path, path: Path) -> None:
+    """Windows replaces no file that is open, as it is for a moment in any reader or virus scanner."""
+    give_up_s = time.monotonic() + _READER_PATIENCE_S
+    while sys.platform == "win32" and time.monotonic() < give_up_s:
+        with suppress(PermissionError):
+            scratch.replace(path)
+            return
+        time.sleep(_READER_PAUSE_S)
+    scratch.replace(path)

@@ -135,6 +135,7 @@ def test_the_folder_reads_whole_at_every_step_and_the_board_forgets_only_what_is
 def test_a_full_disk_is_waited_out_and_loses_nothing(board, run, monkeypatch):
     def no_space(table, path, **options):
         path.write_bytes(b"PAR1 and no more")
+        assert {each.suffix for each in (run / "samples").iterdir()} == {".parquet"}  # or polars refuses it
         raise OSError(errno.ENOSPC, "No space left on device")
 
     def meanwhile():
@@ -155,7 +156,7 @@ def test_a_full_disk_is_waited_out_and_loses_nothing(board, run, monkeypatch):
     record_board(board.client, run, 5 * MINUTE, stop=waiting)
     assert waiting.count == 3 and list(samples(run).seq) == list(range(300))
     assert [e["kind"] for e in read_events(run)][-3:] == ["disk_failed", "disk_restored", "recording_ended"]
-    assert not list((run / "samples").glob(".*"))
+    assert not list(run.rglob("*.tmp"))
 
 
 def test_a_failing_disk_does_not_blind_the_watcher(board, run, monkeypatch):
@@ -291,5 +292,5 @@ def test_refusals_change_nothing(make_board, run, tmp_path):
     lock = lock_folder(run, "")
     with pytest.raises(PlantrcError, match="another plantrc record"):
         record_board(board.client, run)
-    lock.release()
+    lock.close()
     assert before == {path: path.stat().st_mtime_ns for path in run.rglob("[!.]*")}

@@ -236,7 +236,7 @@ def test_a_recalibrated_run_goes_on_with_its_new_calibration(board, run):
     lock = lock_folder(run, "")
     with pytest.raises(PlantrcError, match="record is writing"):
         rewrite_samples(run, double)
-    lock.release()
+    lock.close()
     with pytest.raises(PlantrcError, match="must keep the rows"):
         rewrite_samples(run, lambda table: table[1:])
     assert rewrite_samples(run, double, tomlkit.dumps(rig)) == 60

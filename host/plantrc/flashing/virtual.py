@@ -20,14 +20,11 @@ def install_virtual(folder: Path, rig_text: str, clear: Callable[[BoardClient], 
         VirtualBoard(folder, rig_text=rig_text).cut_power()
     with connect(f"sim:{folder}") as board:
         clear(board)
-    lock = lock_folder(folder, f"the virtual board in {folder} is in use by another plantrc command")
-    try:
+    with lock_folder(folder, f"the virtual board in {folder} is in use by another plantrc command"):
         changed = [name for name, text in wanted.items() if (folder / name).read_text("utf-8") != text]
         for path in folder.iterdir():
             if RIG_SOURCE_NAME in changed and is_rig_bound(path.name):
                 path.unlink()
         for name in changed:
             write_text(folder / name, wanted[name])
-    finally:
-        lock.release()
     return wanted[RIG_SOURCE_NAME], len(changed)

@@ -182,10 +182,9 @@ def import_into_run(
     parts = with_roles(list(map(with_standard_roles, parts)), state, inputs, targets)
     max_gap_us = _duration_us(max_gap) if max_gap else None
 
-    lock = lock_folder(
+    with lock_folder(
         run / IMPORTS_NAME, f"another import into {run} is under way; try again when it has ended"
-    )
-    try:
+    ):
         imports = {each.name: each for each in read_imports(run)}
         changed: dict[str, Import] = {}
         for data in parts:
@@ -199,8 +198,6 @@ def import_into_run(
         for each in changed.values():
             each.save(run)
         whole_run = with_imports(samples, read_imports(run))
-    finally:
-        lock.release()
     if whole_run.frames and any(data.scene for data in parts):
         whole_run = whole_run.frames
     columns = tuple(name for name in whole_run.columns if name not in samples.columns)

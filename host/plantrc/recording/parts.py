@@ -19,7 +19,6 @@ from plantrc.durations import HOUR_MS, MINUTE_MS
 from plantrc.errors import PlantrcError
 from plantrc.recording.rows import time_columns
 from plantrc.recording.timeline import Integers, Timeline
-from plantrc.run.manifest import SAMPLES_NAME
 from plantrc.run.parts import list_parts, part_path, read_part, write_part
 
 # A part is full once it has both. Rewriting it stays cheap, and a month is at most 744 files at any rate.
@@ -54,7 +53,7 @@ class SampleParts:
             self._parts.append(_Part(path, _probes(table)))
             spans = to_integers(table["span_ms"]) // period_ms
             self.averaged_samples += int(spans[spans > 1].sum())
-        for scratch in [*(run / SAMPLES_NAME).glob(".part-*.tmp"), *run.glob(f".{_TAIL_NAME}.*.tmp")]:
+        for scratch in run.glob(".*.parquet.*.tmp"):  # left by a recorder that was killed
             scratch.unlink()
         if not self._parts:
             write_part(part_path(run, 0), empty)  # so that a reader finds the columns before the first row

@@ -102,6 +102,4 @@ def record_board(
 
 
 def _lock(run: Path) -> ExitStack:
-    held = ExitStack()
-    held.callback(lock_folder(run, f"another plantrc record is writing to {run}").release)
-    return held
+    return lock_folder(run, f"another plantrc record is writing to {run}")

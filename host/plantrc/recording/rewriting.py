@@ -20,8 +20,7 @@ def rewrite_samples(run: Path, transform: Callable[[pa.Table], pa.Table], rig_te
     An interrupted rewrite is completed by repeating it, so `transform` should work from the raw counts.
     """
     Manifest.load(run)
-    lock = lock_folder(run, f"plantrc record is writing to {run}; end it with Ctrl-C first")
-    try:
+    with lock_folder(run, f"plantrc record is writing to {run}; end it with Ctrl-C first"):
         merge_tail(run)
         row_count = 0
         for path in list_parts(run):
@@ -34,5 +33,3 @@ def rewrite_samples(run: Path, transform: Callable[[pa.Table], pa.Table], rig_te
         if rig_text is not None:
             write_text(run / RIG_NAME, rig_text)
         return row_count
-    finally:
-        lock.release()

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import Any
 
-from plantrc.files import write_text
+from plantrc.files import sync_file, sync_name, write_text
 
 EVENTS_NAME = "events.jsonl"
 CLOCKS_NAME = "clocks.jsonl"
@@ -38,7 +38,9 @@ def append_events(run: Path, events: list[Event], name: str = EVENTS_NAME) -> No
         try:
             while unwritten:
                 unwritten = unwritten[file.write(unwritten) :]
-            os.fsync(file.fileno())
+            sync_file(file.fileno())
+            if not size:
+                sync_name(run / name)
         except OSError:
             file.truncate(size)
             raise

@@ -30,7 +30,8 @@ def read_part(path: Path, columns: list[str] | None = None) -> pa.Table:
 
 def write_part(path: Path, table: pa.Table) -> None:
     counting = ["time", "seq", "board_time_ms"]
-    with atomic_write(path) as scratch:
+    # polars refuses a folder that holds any other file, even a hidden one.
+    with atomic_write(path, path.parents[1] if path.parent.name == SAMPLES_NAME else None) as scratch:
         pq.write_table(
             table,
             scratch,

@@ -71,7 +71,7 @@ class VirtualBoard:
                 self.saved.crystal_ppm = crystal_ppm
             self._boot(card)
         except BaseException:
-            self._lock.release()
+            self._lock.close()
             raise
 
     def _boot(self, has_card: bool) -> None:
@@ -130,7 +130,7 @@ class VirtualBoard:
     def cut_power(self) -> None:
         self.board.close()
         self.bench.card.image.close()
-        self._lock.release()
+        self._lock.close()
 
     def __enter__(self) -> Self:
         return self
