@@ -31,3 +31,8 @@ def test_what_is_not_a_duration(text):
 def test_what_is_written_reads_back(ms):
     assert parse_duration_ms(format_duration(ms)) == ms
     assert parse_time_of_day_ms(format_time_of_day(ms)) == ms % 86_400_000
+
+
+def test_a_shortened_duration_skips_no_unit():
+    assert format_duration(parse_duration_ms("91d 31m"), max_terms=2) == "91d"
+    assert format_duration(parse_duration_ms("2h 5m 9s"), max_terms=2) == "2h 5m"

@@ -1,6 +1,7 @@
 """Durations and times as users write and read them: `90s`, `1d 6h`, `06:00`."""
 
 import re
+import time
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -30,13 +31,13 @@ def parse_duration_ms(text: str) -> int:
 
 
 def format_duration(duration_ms: int, max_terms: int = len(_UNITS_MS)) -> str:
-    """The inverse of `parse_duration_ms`; `max_terms` keeps only the largest units."""
-    terms = []
+    """The inverse of `parse_duration_ms`; `max_terms` keeps that many units, from the largest in use."""
+    terms: list[tuple[int, str]] = []
     for unit, unit_ms in _UNITS_MS.items():
         count, duration_ms = divmod(duration_ms, unit_ms)
-        if count:
-            terms.append(f"{count}{unit}")
-    return " ".join(terms[:max_terms]) or "0s"
+        if count or terms:
+            terms.append((count, unit))
+    return " ".join(f"{count}{unit}" for count, unit in terms[:max_terms] if count) or "0s"
 
 
 def parse_time_of_day_ms(text: str) -> int:
@@ -55,6 +56,10 @@ def format_time_of_day(time_ms: int) -> str:
     minutes, rest_ms = divmod(time_ms % DAY_MS, MINUTE_MS)
     seconds = f":{rest_ms / SECOND_MS:06.3f}".removesuffix(".000") if rest_ms else ""
     return f"{minutes // 60:02d}:{minutes % 60:02d}{seconds}"
+
+
+def now_utc_ms() -> int:
+    return time.time_ns() // 1_000_000
 
 
 def format_utc(utc_ms: int) -> str:

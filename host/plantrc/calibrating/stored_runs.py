@@ -1,6 +1,5 @@
 """Converting a stored run's raw counts anew."""
 
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from plantrc.calibrating.rig_file import edited, refuse_unless_same
-from plantrc.durations import format_utc
+from plantrc.durations import format_utc, now_utc_ms
 from plantrc.errors import PlantrcError, refuse_if_any
 from plantrc.recording.arrow_arrays import to_arrow
 from plantrc.recording.folder import RIG_NAME
@@ -84,7 +83,7 @@ def apply_calibration(run: Path | str, rig: Path | str) -> Recalibrated:
 
     rows = rewrite_samples(run, convert, new_text)
     if changed:
-        now = format_utc(time.time_ns() // 1_000_000)
+        now = format_utc(now_utc_ms())
         append_events(run, [{"kind": "recalibrated", "time": now, "before": {n: before[n] for n in changed}}])
     outputs = [
         name
