@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from functools import lru_cache
+from functools import cache, partial
 from pathlib import Path
 
 from plantrc.durations import (
@@ -17,7 +17,7 @@ from plantrc.durations import (
 from plantrc.errors import PlantrcError, refuse_if_any
 from plantrc.importers.delimited import read_rows
 from plantrc.rig.model import SCHEDULE_COLUMNS
-from plantrc.schedule.model import MAX_DAYS, MAX_ROWS, Row, Schedule
+from plantrc.schedule.model import MAX_DAYS, MAX_ROWS, Action, Row, Schedule
 
 SCHEDULE_VERSION = 1
 MAX_SCHEDULE_BYTES = 16 * 1024 * 1024
@@ -28,6 +28,7 @@ _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 
 
 def format_schedule(schedule: Schedule) -> str:
+    """As the text of a CSV file, which `read_schedule` reads back."""
     lines = [
         f"# plantrc schedule {SCHEDULE_VERSION}",
         *(f"# {line}" for line in schedule.comment.splitlines()),
@@ -49,6 +50,7 @@ def format_schedule(schedule: Schedule) -> str:
 
 
 def read_schedule(path: Path | str, *, encoding: str = "utf-8-sig") -> Schedule:
+    """From a CSV file or a workbook. It is checked against a rig when it is summarised or uploaded."""
     table = read_rows(Path(path), encoding=encoding, max_bytes=MAX_SCHEDULE_BYTES, header_has="time")
     stated = re.search(r"plantrc schedule ([0-9]{1,9})", "\n".join(table.preamble), re.IGNORECASE)
     if stated and int(stated[1]) > SCHEDULE_VERSION:
@@ -66,18 +68,12 @@ def read_schedule(path: Path | str, *, encoding: str = "utf-8-sig") -> Schedule:
 
     outputs = tuple(name for name in names if name and name not in SCHEDULE_COLUMNS)
     units = {name: unit for name, unit in headings if unit and name in outputs}
-    rows, day = [], "1"
+    parser, rows = _RowParser(names, outputs, units), []
     for line, cells in table.rows:
-        filled = {name: cell for name, cell in zip(names, cells, strict=True) if cell}
-        for name in outputs:
-            if filled.get(name, "").endswith("%") and "%" in units.setdefault(name, "%"):
-                filled[name] = filled[name][:-1].rstrip()  # a spreadsheet's format for percentages
-        if line == table.rows[0][0] and not any(_NUMBER.search(cell) for cell in filled.values()):
-            problems.append(f"{path}, line {line}: remove this row of units; values are in the rig's units")
-            continue
-        day = filled.get("day", day)
         try:
-            rows.append(_parse_row(day, filled, line))
+            if line == table.rows[0][0] and not any(map(_NUMBER.search, cells)):
+                raise PlantrcError("remove this row of units; values are in the rig's units")
+            rows.append(parser.parse(cells, line))
         except PlantrcError as error:
             problems.append(f"{path}, line {line}: {error}")
     refuse_if_any(problems)
@@ -89,32 +85,64 @@ def _name_and_unit(heading: str) -> tuple[str, str]:
     return name.strip().lower().replace(" ", "_"), unit.strip()
 
 
-def _parse_row(day: str, cells: dict[str, str], line: int) -> Row:
-    day_number = parse_number("day", day)
-    if day_number % 1 or not 1 <= day_number <= MAX_DAYS + 1:
-        raise PlantrcError(f"day: {day!r} is not a whole number from 1 to {MAX_DAYS + 1}")
-    if "" in cells:
-        raise PlantrcError(f"{cells['']!r} is in a column without a name")
-    time_ms = (int(day_number) - 1) * DAY_MS + parse_time_of_day_ms(cells.get("time", ""))
-    try:
-        values = {name: parse_number(name, cells[name]) for name in cells if name not in SCHEDULE_COLUMNS}
-    except PlantrcError as error:
-        raise PlantrcError(f"{error}; an empty cell leaves an output as it is") from error
-    match cells.get("action", "step").lower().split(maxsplit=1):
-        case ["step"]:
-            return Row(time_ms, values, "step", line=line)
+class _RowParser:
+    """Takes the rows in order. A long schedule has few different cells, so each is read only once.
+
+    A column whose cells end in % gains that unit in `units`.
+    """
+
+    def __init__(self, names: list[str], outputs: tuple[str, ...], units: dict[str, str]) -> None:
+        self._units, self._day = units, "1"
+        self._places = {name: place for place, name in enumerate(names)}
+        self._unnamed = [place for place, name in enumerate(names) if not name]
+        self._outputs = [(name, self._places[name], cache(partial(self._value, name))) for name in outputs]
+        self._day_ms, self._time_ms = cache(_parse_day_ms), cache(parse_time_of_day_ms)
+        self._action = cache(_parse_action)
+
+    def parse(self, cells: list[str], line: int) -> Row:
+        places = self._places
+        if "day" in places:
+            self._day = cells[places["day"]] or self._day
+        day_ms = self._day_ms(self._day)
+        for place in self._unnamed:
+            if cells[place]:
+                raise PlantrcError(f"{cells[place]!r} is in a column without a name")
+        time_ms = day_ms + self._time_ms(cells[places["time"]])
+        values = {name: read(cells[place]) for name, place, read in self._outputs if cells[place]}
+        return Row(
+            time_ms, values, *self._action(cells[places["action"]] if "action" in places else ""), line
+        )
+
+    def _value(self, name: str, cell: str) -> float:
+        if cell.endswith("%") and "%" in self._units.setdefault(name, "%"):
+            cell = cell[:-1].rstrip()  # a spreadsheet's format for percentages
+        try:
+            return parse_number(name, cell)
+        except PlantrcError as error:
+            raise PlantrcError(f"{error}; an empty cell leaves an output as it is") from error
+
+
+def _parse_day_ms(cell: str) -> int:
+    day = parse_number("day", cell)
+    if day % 1 or not 1 <= day <= MAX_DAYS + 1:
+        raise PlantrcError(f"day: {cell!r} is not a whole number from 1 to {MAX_DAYS + 1}")
+    return (int(day) - 1) * DAY_MS
+
+
+def _parse_action(cell: str) -> tuple[Action, int]:
+    """With the length of a repeat, in ms."""
+    match cell.lower().split(maxsplit=1):
+        case [] | ["step"]:
+            return "step", 0
         case ["ramp"]:
-            return Row(time_ms, values, "ramp", line=line)
+            return "ramp", 0
         case ["end"]:
-            return Row(time_ms, values, "end", line=line)
+            return "end", 0
         case ["repeat", length]:
-            return Row(time_ms, values, "repeat", parse_duration_ms(length), line)
-    raise PlantrcError(
-        f"action: {cells['action']!r} is none of step, ramp, repeat LENGTH (like repeat 1d) and end"
-    )
+            return "repeat", parse_duration_ms(length)
+    raise PlantrcError(f"action: {cell!r} is none of step, ramp, repeat LENGTH (like repeat 1d) and end")
 
 
-@lru_cache(maxsize=4096)  # a long schedule has few different cells
 def parse_number(column: str, cell: str) -> float:
     if _MAYBE_THOUSANDS.fullmatch(cell):
         raise PlantrcError(
