@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from plantrc.rig.model import to_codes
+from plantrc.rig.outputs import to_codes
 from plantrc.run.account import account_for
 from support import DAY, OUTPUTS, SECOND
 

@@ -8,7 +8,7 @@ from functools import cache
 from plantrc.rig.calibration import to_units
 from plantrc.rig.compiling import compile_rig
 from plantrc.rig.loading import parse_rig, reference_rig_text
-from plantrc.rig.model import to_codes
+from plantrc.rig.outputs import to_codes
 from plantrc.sim.bench import Bench
 from plantrc.sim.physics.world import World
 from plantrc.sim.sd_card import SdCardModel

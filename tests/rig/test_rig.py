@@ -215,3 +215,8 @@ def test_any_value_gives_a_rig_or_a_message(text, data):
 def test_an_esp32_takes_no_bus_on_the_pin_that_sets_its_flash_voltage():
     with pytest.raises(PlantrcError, match="pin 12 can't be sda"):
         parse_rig(reference_rig_text(board="esp32").replace("sda = 21", "sda = 12"), "the rig")
+
+
+def test_a_rig_that_is_not_there_is_named(tmp_path):
+    with pytest.raises(PlantrcError, match=r"cannot read .*nope\.toml"):
+        load_rig(tmp_path / "nope.toml")

@@ -12,7 +12,8 @@ from plantrc.errors import PlantrcError
 from plantrc.experiment import Notify, discard_samples, make_way
 from plantrc.rig.calibration import to_units
 from plantrc.rig.climate import climate_outputs, driest_humidity_pct, vpd_kpa
-from plantrc.rig.model import Rig, setpoint_problem
+from plantrc.rig.model import Rig
+from plantrc.rig.outputs import setpoint_problem
 from plantrc.rig.timing import reading_interval_ms
 from plantrc.schedule.compiling import compile_schedule
 from plantrc.schedule.model import Row, Schedule

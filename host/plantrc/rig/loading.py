@@ -50,10 +50,12 @@ def reference_rig_text(
 
 
 def read_rig_text(path: Path) -> str:
-    if path.stat().st_size > MAX_RIG_BYTES:
-        raise PlantrcError(f"{path} is larger than the {MAX_RIG_BYTES // 1024} KiB that a rig file may be")
     try:
+        if path.stat().st_size > MAX_RIG_BYTES:
+            raise PlantrcError(f"{path} is larger than the {MAX_RIG_BYTES // 1024} KiB that a rig may be")
         return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise PlantrcError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise PlantrcError(f"{path} is not UTF-8 text; save it as UTF-8") from error
 

@@ -6,10 +6,7 @@ from pydantic import Field
 
 from plantrc.rig.channels import Channel
 from plantrc.rig.fields import Address, Duration, Name, Pin, Section, Text, TimeOfDay, UtcOffset
-from plantrc.rig.outputs import Output as Output
-from plantrc.rig.outputs import code_limits as code_limits
-from plantrc.rig.outputs import setpoint_problem as setpoint_problem
-from plantrc.rig.outputs import to_codes as to_codes
+from plantrc.rig.outputs import Output
 from plantrc.rig.protection import Contact, Plant, Pump, Trip
 from plantrc_protocol.schedule_table import MAX_OUTPUTS
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from plantrc.errors import refuse_if_any
 from plantrc.rig.climate import climate_outputs, vpd_kpa, vpd_problem
-from plantrc.rig.model import Rig, setpoint_problem
+from plantrc.rig.model import Rig
+from plantrc.rig.outputs import setpoint_problem
 from plantrc.schedule.model import Row, Schedule
 from plantrc.schedule.timeline import Floats, Timeline
 from plantrc_protocol.schedule_table import MAX_REPEAT_DEPTH

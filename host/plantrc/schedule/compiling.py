@@ -8,7 +8,8 @@ from plantrc.durations import SECOND_MS, format_duration
 from plantrc.errors import PlantrcError
 from plantrc.rig.calibration import to_units
 from plantrc.rig.compiling import outputs_crc
-from plantrc.rig.model import Output, Rig, to_codes
+from plantrc.rig.model import Rig
+from plantrc.rig.outputs import Output, to_codes
 from plantrc.schedule.checks import check_schedule
 from plantrc.schedule.model import Row, Schedule
 from plantrc_protocol.schedule_table import MAX_TICKS, Record, ScheduleTable, encode_table

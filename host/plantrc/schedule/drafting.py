@@ -12,7 +12,8 @@ import numpy as np
 from plantrc.durations import DAY_MS, parse_duration_ms
 from plantrc.errors import PlantrcError, refuse_if_any
 from plantrc.rig.climate import climate_outputs, driest_humidity_pct
-from plantrc.rig.model import Rig, setpoint_problem
+from plantrc.rig.model import Rig
+from plantrc.rig.outputs import setpoint_problem
 from plantrc.schedule.checks import check_schedule, unknown_output
 from plantrc.schedule.correlation import Holds
 from plantrc.schedule.model import MAX_DAYS, MAX_ROWS, Row, Schedule

@@ -6,9 +6,10 @@ The bench is built as the rig describes it, so the rig's calibrations are exact.
 import math
 from bisect import bisect
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache, partial
 from importlib.resources import files
-from itertools import cycle
+from itertools import cycle, product
 
 from plantrc.errors import PlantrcError
 from plantrc.rig.calibration import Points
@@ -35,13 +36,10 @@ _SIGNALS_BY_UNIT = {"°C": "air_temperature", "%": "humidity", "µmol/m²/s": "p
 def with_gas_exchange(rig_text: str) -> str:
     """The rig with the virtual instrument on two free ADS1115 inputs; as it is if there is no room."""
     template = files(__package__).joinpath("gas_exchange.toml").read_text(encoding="utf-8")
-    for bus in (1, 0):
-        for address in range(0x48, 0x4C):
-            text = rig_text + template.format(bus=bus, address=address)
-            try:
-                parse_rig(text, "the rig")
-            except PlantrcError:
-                continue
+    for bus, address in product((1, 0), range(0x48, 0x4C)):
+        text = rig_text + template.format(bus=bus, address=address)
+        with suppress(PlantrcError):
+            parse_rig(text, "the rig")
             return text
     return rig_text
 

@@ -44,7 +44,11 @@ def simulate_camera(
     seed: int = 1,
     on_progress: Callable[[int, int], None] | None = None,
 ) -> int:
-    """Write a frame of `size` by `size` pixels every `period` into a new folder; returns their number."""
+    """Write a frame of `size` by `size` pixels every `period` of `run` into a new `folder`.
+
+    A frame has `bands` wavelengths, and `seed` fixes the scene and the noise. `on_progress` gets the frames
+    done and their total. Returns that total.
+    """
     require_extra("hyperspectral", "spectral")
     from spectral.io import envi
 

@@ -76,7 +76,10 @@ def serve(
     on_ready: Callable[[str], None] = print,
     stop: Event | None = None,
 ) -> None:
-    """Run until `stop` is set. `on_ready` gets the PORT. A computer too slow for `speed` just lags."""
+    """Run `board` until `stop` is set, `speed` times as fast as real time, or as fast as the computer can.
+
+    `listen` is the address and TCP port, by default the last one on loopback. `on_ready` gets the PORT.
+    """
     check_speed(speed)
     with _listen(listen, board.saved.tcp_port) as listener:
         host, board.saved.tcp_port = listener.getsockname()

@@ -24,7 +24,7 @@ from plantrc_firmware.server import Server
 _MAX_OUTAGE_MS = 30 * DAY_MS
 # The plant has forgotten what came before by then.
 _MAX_SIMULATED_OUTAGE_MS = DAY_MS
-# 512 MiB, which last 76 days. A fast board that somebody forgot must not fill the disk.
+# 512 MiB: a fast board that somebody forgot must not fill the disk.
 _CARD_SECTORS = 1 << 20
 
 
@@ -45,7 +45,12 @@ class MemoryLink:
 
 
 class VirtualBoard:
-    """Its time moves only in `run_for`. Leaving the `with` block is a power cut."""
+    """Its time moves only in `run_for`. Leaving the `with` block is a power cut.
+
+    `folder` is its flash. A new one gets `rig_text` (the reference rig), `seed` for the plant, `control` for
+    clips that hold no leaf, and `utc_ms` on its clock (the last midnight); an existing one keeps its own, and
+    refuses another rig, seed or control. `card` puts the SD card in, and `crystal_ppm` makes it run fast.
+    """
 
     def __init__(
         self,
