@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
@@ -27,6 +27,7 @@ def assert_describes(moments, values):
 
 
 @given(st.lists(st.tuples(st.integers(1, 300), st.integers(0, 3)), min_size=2, max_size=9), st.integers(0, 9))
+@example([(5 + block, block % 4) for block in range(51)], 9)  # too many to join at once
 def test_any_union_of_blocks_has_the_moments_of_its_rows(sizes_and_keys, offset_exponent):
     rng = np.random.default_rng(0)
     blocks = [rng.normal(size=(3, size)) + 10.0**offset_exponent for size, _ in sizes_and_keys]

@@ -51,9 +51,10 @@ class RidgeReadout(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ig
             len(columns) - n_features, ridge.ALPHA_WITHOUT_FOLDS if self.alpha is None else self.alpha
         )
         if self.alpha is None and len(folds) > 1:
-            alphas = ridge.choose_alphas(folds, n_features)
+            alphas = ridge.best_alphas(folds.all_but_each(), folds, n_features)
         train = folds.total()
-        weights, means = ridge.fit(train, n_features, alphas[None, :]).weights[0], train.origin + train.offset
+        weights = ridge.fit(train, n_features, alphas[None, :]).weights[:, 0]
+        means = train.origin + train.offset
         which = slice(None) if targets.ndim > 1 else 0
         self.alpha_, self.coef_ = alphas[which], weights.T[which]
         self.intercept_ = (means[n_features:] - means[:n_features] @ weights)[which]

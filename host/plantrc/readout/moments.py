@@ -1,15 +1,19 @@
 """Counts, sums and cross-products: all that ridge regression needs to know about a set of rows."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from plantrc.dataset.table import FloatArray, IntArray
+from plantrc.dataset.table import BoolArray, FloatArray, IntArray
 
 _ROWS_IN_A_SLAB = 256
+# Forming all the unions at once costs the square of the sets, which for a few is still the least.
+_MOST_SETS_JOINED_AT_ONCE = 24
 
 
 @dataclass(frozen=True)
@@ -61,21 +65,27 @@ class Moments:
     def __getitem__(self, sets: Any) -> "Moments":
         return Moments(*(array[sets] for array in self._arrays))
 
-    @property
+    @cached_property
     def count(self) -> FloatArray:
         """Shape (...)."""
         return np.asarray(self.bin_counts.sum(axis=-1))
 
+    @cached_property
+    def _sums(self) -> FloatArray:
+        """Shape (..., n_columns). A product is several times as fast as a sum along this axis."""
+        return np.asarray(np.ones(self.bin_sums.shape[-2]) @ self.bin_sums)
+
     @property
     def offset(self) -> FloatArray:
         """The mean less the origin, shape (..., n_columns)."""
-        return np.asarray(self.bin_sums.sum(axis=-2) / np.maximum(self.count, 1)[..., None])
+        return np.asarray(self._sums / np.maximum(self.count, 1)[..., None])
 
     @property
     def bin_offsets(self) -> FloatArray:
         """Each bin's mean less the origin, (..., n_bins, n_columns); an empty bin has the overall mean."""
         counts = self.bin_counts[..., None]
-        return np.where(counts > 0, self.bin_sums / np.maximum(counts, 1), self.offset[..., None, :])
+        offsets = self.bin_sums / np.maximum(counts, 1)
+        return offsets if counts.all() else np.where(counts > 0, offsets, self.offset[..., None, :])
 
     @property
     def variance(self) -> FloatArray:
@@ -108,7 +118,7 @@ class Moments:
 
     def without_clock(self) -> "Moments":
         """The same rows in a single bin."""
-        sums = self.bin_sums.sum(axis=-2, keepdims=True)
+        sums = self._sums[..., None, :]
         return Moments(self.origin, self.count[..., None], sums, self.products, self.minimum, self.maximum)
 
     def products_about(self, centres: FloatArray) -> FloatArray:
@@ -120,17 +130,36 @@ class Moments:
         return np.asarray(self.products - half - half.mT)
 
     def total(self) -> "Moments":
-        """The union of the sets along the first axis: Chan's pairwise formula, for any number of sets."""
+        """The union of the sets along the first axis."""
+        return self.unions(np.ones(len(self), bool))
+
+    def unions(self, members: BoolArray) -> "Moments":
+        """Unions of the sets along the first axis: Chan's pairwise formula, for any number of sets.
+
+        `members`, shape (..., n_sets), says which each one takes. The others leave no rounding error in it.
+        """
+        weights = members.astype(np.float64)
+
+        def summed(array: FloatArray) -> FloatArray:
+            flat = array.reshape(len(self), math.prod(array.shape[1:]))
+            return np.asarray(weights @ flat).reshape(*members.shape[:-1], *array.shape[1:])
+
+        def by_set(array: NDArray[Any]) -> NDArray[Any]:
+            """From (n_sets, ..., n) to (..., n_sets, n)."""
+            return array.transpose(*range(1, array.ndim - 1), 0, -1)
+
         counts = self.count[..., None]
-        origin = (counts * self.origin).sum(axis=0) / np.maximum(counts.sum(axis=0), 1)
-        shifts = (origin - self.origin)[..., None, :]
+        origin = summed(counts * self.origin) / np.maximum(summed(counts), 1)
+        is_member = members.reshape(*members.shape[:-1], *[1] * (counts.ndim - 2), len(self), 1)
+        shifts = np.where(is_member, origin[..., None, :] - by_set(self.origin), 0)
+        half = (by_set(self._sums) - 0.5 * by_set(counts) * shifts).mT @ shifts
         return Moments(
             origin,
-            self.bin_counts.sum(axis=0),
-            (self.bin_sums - self.bin_counts[..., None] * shifts).sum(axis=0),
-            self.without_clock().products_about(shifts).sum(axis=0),
-            self.minimum.min(axis=0, initial=np.inf),
-            self.maximum.max(axis=0, initial=-np.inf),
+            summed(self.bin_counts),
+            summed(self.bin_sums) - by_set(self.bin_counts).mT @ shifts,
+            summed(self.products) - half - half.mT,
+            np.where(is_member, by_set(self.minimum), np.inf).min(axis=-2, initial=np.inf),
+            np.where(is_member, by_set(self.maximum), -np.inf).max(axis=-2, initial=-np.inf),
         )
 
     def merged(self, other: "Moments") -> "Moments":
@@ -138,6 +167,8 @@ class Moments:
 
     def pooled(self, keys: NDArray[np.integer[Any]]) -> "Moments":
         """One set for each distinct key, in rising order; `keys` has shape (n_sets,) and is not empty."""
+        if len(self) <= _MOST_SETS_JOINED_AT_ONCE:
+            return self.unions(keys == np.array(sorted(set(keys.tolist())))[:, None])
         order = np.argsort(keys, kind="stable")
         firsts = np.flatnonzero(np.diff(keys[order], prepend=keys.min() - 1))
         sizes = np.diff(firsts, append=len(keys))
@@ -148,14 +179,14 @@ class Moments:
         return self._then_empty()[np.where(places < sizes, members, -1)].total()
 
     def all_but_each(self) -> "Moments":
-        """For each set along the first axis, the union of the others: its partner and the other pairs.
+        """For each set along the first axis, the union of the others; of many, its partner and the other pairs.
 
         Subtracting it from the total would leave its rounding errors behind, and after one gross glitch
         those can be larger than the signal.
         """
+        if len(self) <= _MOST_SETS_JOINED_AT_ONCE:
+            return self.unions(~np.eye(len(self), dtype=bool))
         padded, sets = self._then_empty(), np.arange(len(self))
-        if len(self) <= 2:
-            return padded[sets ^ 1]
         pairs = padded[sets[::2]].merged(padded[sets[::2] + 1])
         return pairs.all_but_each()[sets // 2].merged(padded[sets ^ 1])
 

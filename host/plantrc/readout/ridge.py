@@ -26,29 +26,31 @@ _NULL_VARIANCE = 1e-13
 
 @dataclass(frozen=True)
 class Fit:
-    """`weights`, in the columns' own units, has shape (..., n_alphas, n_features, n_targets)."""
+    """`weights`, in the columns' own units, has shape (..., n_features, n_alphas, n_targets)."""
 
     train: Moments
     weights: FloatArray
 
     def squared_errors(self, test: Moments) -> FloatArray:
         """The sum over the test rows, shape (..., n_alphas, n_targets)."""
-        n_features = self.weights.shape[-2]
-        products = test.products_about(self._centres(test))[..., None, :, :]
-        gram, cross = products[..., :n_features, :n_features], products[..., :n_features, n_features:]
-        squares = np.diagonal(products, axis1=-2, axis2=-1)[..., n_features:]
-        return np.asarray(np.maximum(squares + (self.weights * (gram @ self.weights - 2 * cross)).sum(-2), 0))
+        n_features = self.weights.shape[-3]
+        products = test.products_about(self._centres(test))
+        gram, cross = products[..., :n_features, :n_features], products[..., :n_features, None, n_features:]
+        squares = np.diagonal(products, axis1=-2, axis2=-1)[..., None, n_features:]
+        explained = np.einsum("...fat,...fat->...at", self.weights, 2 * cross - _times(gram, self.weights))
+        return np.asarray(np.maximum(squares - explained, 0))
 
     def mean_errors(self, test: Moments) -> FloatArray:
         """Measured less predicted, for each bin of the test rows, (..., n_alphas, n_bins, n_targets)."""
-        n_features = self.weights.shape[-2]
-        deviations = (test.bin_offsets - self._centres(test))[..., None, :, :]
-        return np.asarray(deviations[..., n_features:] - deviations[..., :n_features] @ self.weights)
+        n_features = self.weights.shape[-3]
+        deviations = test.bin_offsets - self._centres(test)
+        errors = deviations[..., None, n_features:] - _times(deviations[..., :n_features], self.weights)
+        return np.asarray(errors.swapaxes(-3, -2))
 
     def readout(self, target: int, alpha: float) -> Readout:
         """One target's readout, from a fit of one training set, without the clock, at one penalty."""
-        n_features = self.weights.shape[-2]
-        train, weights = self.train, self.weights[0, :, target]
+        n_features = self.weights.shape[-3]
+        train, weights = self.train, self.weights[:, 0, target]
         at_origin = train.offset[n_features + target] - weights @ train.offset[:n_features]
         return Readout(
             alpha=alpha,
@@ -65,6 +67,13 @@ class Fit:
         if ((test.bin_counts > 0) & ~is_filled).any():
             offsets = np.take_along_axis(offsets, nearest_filled(is_filled)[..., None], axis=-2)
         return (self.train.origin - test.origin)[..., None, :] + offsets
+
+
+def _times(matrix: FloatArray, weights: FloatArray) -> FloatArray:
+    """`matrix` times weights of shape (..., n_features, n_alphas, n_targets), in one product for all."""
+    *batch, n_alphas, n_targets = weights.shape
+    product = matrix @ weights.reshape(*batch, n_alphas * n_targets)
+    return product.reshape(*product.shape[:-1], n_alphas, n_targets)
 
 
 def nearest_filled(is_filled: NDArray[np.bool_]) -> IntArray:
@@ -84,9 +93,9 @@ def fit(train: Moments, n_features: int, alphas: FloatArray) -> Fit:
     eigenvalues, vectors = np.linalg.eigh(products[..., :n_features] / scale.mT)
     is_null = eigenvalues <= _NULL_VARIANCE * n_features * train.count[..., None]
     eigenvalues = np.where(is_null, np.inf, eigenvalues)
-    projected = (vectors.mT @ products[..., n_features:])[..., None, :, :]
-    shrunk = projected / (eigenvalues[..., None, :, None] + alphas[..., :, None, :])
-    return Fit(train, (vectors / scale)[..., None, :, :] @ shrunk)
+    projected = (vectors.mT @ products[..., n_features:])[..., None, :]
+    shrunk = projected / (eigenvalues[..., None, None] + alphas[..., None, :, :])
+    return Fit(train, _times(vectors / scale, shrunk))
 
 
 def _scale(train: Moments) -> FloatArray:
@@ -101,11 +110,6 @@ def group_into_folds(n_blocks: int) -> IntArray:
     return np.arange(n_blocks) * min(n_blocks, _MOST_FOLDS) // n_blocks
 
 
-def choose_alphas(folds: Moments, n_features: int) -> FloatArray:
-    """The penalties, shape (..., n_targets), that do best when each fold, on the first axis, is left out."""
-    return best_alphas(folds.all_but_each(), folds, n_features)
-
-
 def best_alphas(trains: Moments, tests: Moments, n_features: int) -> FloatArray:
     """The penalties, shape (..., n_targets), with the least error over the pairs on the first axis."""
     errors = fit(trains, n_features, ALPHAS[:, None]).squared_errors(tests).sum(axis=0)
@@ -117,7 +121,19 @@ def fit_without_each(blocks: Moments, n_features: int, alpha: float | None = Non
     alphas = np.full((len(blocks), 1), alpha or 0.0)
     if alpha is None and n_features:
         fold_of_block = group_into_folds(len(blocks))
-        folds = blocks.pooled(fold_of_block)
-        other_folds = np.array([np.delete(np.arange(len(folds)), fold) for fold in range(len(folds))])
-        alphas = choose_alphas(folds[other_folds.T], n_features)[fold_of_block]
+        alphas = _alphas_without_each(blocks.pooled(fold_of_block), n_features)[fold_of_block]
     return fit(blocks.all_but_each(), n_features, alphas[:, None, :])
+
+
+def _alphas_without_each(folds: Moments, n_features: int) -> FloatArray:
+    """For each fold, the best penalties when each other fold is left out too; shape (n_folds, n_targets).
+
+    The fit without two folds is tested on each of them, to choose for the other.
+    """
+    pairs = np.array(np.triu_indices(len(folds), 1))
+    trains = folds.unions((pairs[..., None] != np.arange(len(folds))).all(axis=0))
+    without_pairs = fit(trains, n_features, ALPHAS[:, None])
+    errors = np.zeros((len(folds), *without_pairs.weights.shape[-2:]))
+    for chosen_for, tested in (pairs, pairs[::-1]):
+        np.add.at(errors, chosen_for, without_pairs.squared_errors(folds[tested]))
+    return np.asarray(ALPHAS[errors.argmin(axis=1)])

@@ -21,6 +21,8 @@ NarmaForm = Literal["paper", "standard"]
 MOST_SAMPLES_IN_A_LAG = 300
 # A stable series stays near or below 1, and one that passes this never comes back.
 _DIVERGED = 10.0
+# With fewer values than this in a lag, a call of NumPy costs more than Python takes to compute them.
+_FEWEST_VALUES_BY_LAG = 25
 
 
 class Narma:
@@ -46,8 +48,9 @@ class Narma:
         for row, reach in zip(drive, (self._orders * self._lag).tolist(), strict=True):
             row[:] = 1.5 * u[depth - reach :][:n_padded] * u[depth - 1 :][:n_padded] + 0.1
             row[: max(reach - self._n_fed, 0)] = 0
+        solve = self._by_lag if self._lag * len(drive) >= _FEWEST_VALUES_BY_LAG else self._by_sample
         with np.errstate(all="ignore"):
-            series = self._solve(drive)[:, : depth + n_new]
+            series = solve(drive)[:, : depth + n_new]
         if (diverged := ~(np.abs(series) < _DIVERGED).all(axis=1)).any():
             advice = "choose a lower order, or the paper's form" if self._form == "standard" else "scale it"
             raise PlantrcError(
@@ -58,8 +61,20 @@ class Narma:
         self._n_fed += n_new
         return series[:, depth:]
 
-    def _solve(self, drive: FloatArray) -> FloatArray:
-        """The past and the new series. Within one lag the sum is known, so the rest is linear."""
+    def _by_sample(self, drive: FloatArray) -> FloatArray:
+        """The past and the new series."""
+        series, lag, depth = np.hstack([self._past, drive]), self._lag, self._past.shape[1]
+        reaches, betas = (self._orders * lag).tolist(), self._betas[:, 0].tolist()
+        for row, reach, beta in zip(series, reaches, betas, strict=True):
+            y, sums = row.tolist(), row[depth - reach : depth].reshape(-1, lag).sum(axis=0).tolist()
+            for i in range(depth, len(y)):
+                y[i] += (0.3 + beta * sums[i % lag]) * y[i - 1]
+                sums[i % lag] += y[i] - y[i - reach]
+            row[:] = y
+        return series
+
+    def _by_lag(self, drive: FloatArray) -> FloatArray:
+        """As `_by_sample`. Within one lag the sum is known, so the rest is linear."""
         n_orders, n_past = len(self._orders), int(self._orders.max())
         lags = np.hstack([self._past, drive]).reshape(n_orders, -1, self._lag).swapaxes(0, 1).copy()
         sums = np.array([lags[n_past - k : n_past, index].sum(0) for index, k in enumerate(self._orders)])

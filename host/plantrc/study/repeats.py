@@ -40,27 +40,28 @@ class Repeats:
 
 def find_repeats(inputs: FloatArray) -> Repeats | None:
     """Windows from all over the record are slid along it, and the one that recurs most is widened."""
-    filled, size = np.nan_to_num(inputs), 1 << len(inputs).bit_length()
+    # A transform is fast for a length with only small factors.
+    size = min(odd << (len(inputs) // odd).bit_length() for odd in (1, 3, 5))
+    filled = np.nan_to_num(inputs)
     spectrum, squares = np.fft.rfft(filled, size), np.concatenate([[0], np.cumsum(filled**2)])
     for window in (window for window in _WINDOWS if 2 * window <= len(inputs)):
-        best = np.zeros(0, np.int64)
-        for first in np.linspace(0, len(inputs) - window, _N_TEMPLATES).astype(int).tolist():
-            template = inputs[first : first + window]
-            path = template[: window - window % _PIECES_OF_A_PATH].reshape(_PIECES_OF_A_PATH, -1).mean(axis=1)
-            if not (
-                template.std() > _SMALLEST_SWING
-                and np.abs(np.diff(path)).sum() > _LEAST_WINDING * np.ptp(path)
-            ):
-                continue
-            products = np.fft.irfft(spectrum * np.fft.rfft(template, size).conj(), size)
-            distances = squares[window:] - squares[:-window] - 2 * products[: len(inputs) - window + 1]
-            starts = _closest_of_each_run(
-                distances + template @ template, window * template.var() * _LARGEST_MISMATCH**2
-            )
-            best = starts if len(starts) > len(best) else best
+        firsts = np.linspace(0, len(inputs) - window, _N_TEMPLATES).astype(int)
+        templates = _those_that_wind(inputs[firsts[:, None] + np.arange(window)])
+        products = np.fft.irfft(spectrum * np.fft.rfft(templates, size).conj(), size)
+        distances = squares[window:] - squares[:-window] - 2 * products[:, : len(inputs) - window + 1]
+        limits = window * templates.var(axis=1) * _LARGEST_MISMATCH**2 - (templates**2).sum(axis=1)
+        best = max(map(_closest_of_each_run, distances, limits), key=len, default=firsts[:0])
         if len(best) > 1 and (found := _widened(inputs, Repeats(best, window))):
             return found
     return None
+
+
+def _those_that_wind(templates: FloatArray) -> FloatArray:
+    n_templates, window = templates.shape
+    pieces = templates[:, : window - window % _PIECES_OF_A_PATH].reshape(n_templates, _PIECES_OF_A_PATH, -1)
+    paths = pieces.mean(axis=2)
+    winds = np.abs(np.diff(paths)).sum(axis=1) > _LEAST_WINDING * np.ptp(paths, axis=1)
+    return np.asarray(templates[winds & (templates.std(axis=1) > _SMALLEST_SWING)])
 
 
 def _closest_of_each_run(distances: FloatArray, limit: float) -> IntArray:
