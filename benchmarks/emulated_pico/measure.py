@@ -16,8 +16,9 @@ from emulator import Clocks, Pico, emulated_pico
 
 from plantrc import experiment
 from plantrc.board.client import connect
-from plantrc.flashing.flash import flash, keep_trying
+from plantrc.flashing.flash import flash
 from plantrc.flashing.prompt import Prompt
+from plantrc.flashing.restarts import keep_trying
 from plantrc.recording.recorder import record
 from plantrc.rig.loading import parse_rig, reference_rig_text
 from plantrc.schedule.generators import uniform_schedule

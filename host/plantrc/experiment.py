@@ -9,7 +9,6 @@ from plantrc.board.ports import sim_folder
 from plantrc.board.status import Status, read_status
 from plantrc.durations import DAY_MS, format_time_of_day
 from plantrc.errors import PlantrcError
-from plantrc.recording.sharing import connect_or_share
 from plantrc.rig.loading import RIG_FILE_NAME, checked_rig_text, read_rig_text
 from plantrc.schedule.compiling import compile_schedule
 from plantrc.schedule.csv_format import read_schedule
@@ -67,7 +66,7 @@ def start(port: str | None = None, *, replace: bool = False, notify: Notify = pr
 
 def stop(port: str | None = None) -> Status:
     """End the experiment, if one runs. The plant gets the holding programme; samples stay on the board."""
-    with connect_or_share(port) as board:
+    with connect(port, through_recorder=True) as board:
         board.give_time()  # for the holding programme's dawn
         experiment = board.status().experiment
         if experiment and experiment.running:
@@ -77,14 +76,14 @@ def stop(port: str | None = None) -> Status:
 
 def status(port: str | None = None) -> Status:
     """Also tells the time to a board that has lost it."""
-    with connect_or_share(port) as board:
+    with connect(port, through_recorder=True) as board:
         board.give_time()
         return read_status(board)
 
 
 def clear_trips(port: str | None = None) -> Status:
     """Hand the outputs back to the schedule. A trip whose cause remains comes back."""
-    with connect_or_share(port) as board:
+    with connect(port, through_recorder=True) as board:
         board.clear_trips()
         return read_status(board)
 

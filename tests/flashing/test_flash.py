@@ -2,13 +2,17 @@
 
 import json
 import re
+import struct
+import termios
 from contextlib import closing
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from mpremote.transport_serial import SerialTransport
 
 from firmware.rack import EVERY_DRIVER
+from plantrc.board import ports
 from plantrc.board.client import connect
 from plantrc.board.connection import Connection
 from plantrc.board.ports import LinkError
@@ -18,6 +22,7 @@ from plantrc.flashing import installing
 from plantrc.flashing.bundle import board_files
 from plantrc.flashing.checkup import find_faults
 from plantrc.flashing.prompt import Interpreter, Prompt
+from plantrc.flashing.restarts import follow, keep_trying
 from plantrc.rig.compiling import compile_rig
 from plantrc.rig.loading import parse_rig, reference_rig_text
 from plantrc.sim.bench import Bench
@@ -95,7 +100,7 @@ def test_interruptions_damage_and_another_mpy_version_are_overcome(bare, cli, fi
 
     with connect(bare.port) as client:
         client.leave_to_prompt()
-    with closing(flashing.keep_trying(lambda: Prompt(bare.port))) as prompt:
+    with closing(keep_trying(lambda: Prompt(bare.port))) as prompt:
         assert prompt.read(installing.OTHER_MAIN_NAME) == b"print('blink')"
         assert {path.rpartition(".")[2] for path in prompt.paths_under("plantrc_protocol")} == {"py"}
         # Firmware that does not boot, with samples that nobody has fetched.
@@ -124,15 +129,30 @@ def test_a_bundle_is_compiled_and_holds_only_what_the_rig_needs():
     assert not [path for path in bundle if "interfaces" in path or "scd4x" in path]
 
 
-def test_a_board_is_followed_to_its_new_port(monkeypatch):
-    ports = [
-        SimpleNamespace(device="COM3", serial_number="a"),
-        SimpleNamespace(device="COM4", serial_number="b"),
-    ]
-    monkeypatch.setattr(flashing, "comports", lambda: ports)
-    find = flashing._follow("COM3")
-    ports[0].device, ports[1].device = "COM5", "COM3"
-    assert find() == "COM5"
+def test_a_board_is_followed_to_its_new_port_whatever_it_was_called(monkeypatch, tmp_path):
+    def plug(*names):
+        attached = [
+            SimpleNamespace(device=name, vid=1, pid=1, serial_number=number, location=number)
+            for name, number in zip(names, "ab", strict=True)
+        ]
+        monkeypatch.setattr(ports, "comports", lambda: attached)
+
+    (tmp_path / "by-id").symlink_to("/dev/cu.made-up-3")
+    for name in ("/dev/cu.made-up-3", "/dev/tty.made-up-3", str(tmp_path / "by-id")):
+        plug("/dev/cu.made-up-3", "/dev/cu.made-up-4")
+        find = follow(name)
+        plug("/dev/cu.made-up-5", "/dev/cu.made-up-3")
+        assert find() == "/dev/cu.made-up-5"
+
+
+@pytest.mark.parametrize("damage", [struct.error, SyntaxError, termios.error])
+def test_a_garbled_answer_or_a_vanishing_port_is_worth_another_try(bare, monkeypatch, damage):
+    def fail(*arguments, **options):
+        raise damage("as mpremote or pyserial would")
+
+    monkeypatch.setattr(SerialTransport, "enter_raw_repl", fail)
+    with pytest.raises(LinkError):
+        Prompt(bare.port)
 
 
 def test_a_virtual_board_takes_another_rig(cli, tmp_path):

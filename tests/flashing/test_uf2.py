@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plantrc.board import ports
 from plantrc.errors import PlantrcError
 from plantrc.flashing import flash as flashing
 from plantrc.flashing import uf2
@@ -49,7 +50,7 @@ def test_the_image_goes_to_the_drive_and_flashing_goes_on_at_the_port_that_appea
     cli, tmp_path, drive, bare, monkeypatch
 ):
     class Port:
-        device, serial_number = bare.port, None
+        device, vid, pid, serial_number, location = bare.port, 1, 1, None, None
 
     def stop_at_the_firmware(port, *rest):
         raise PlantrcError(f"reached {port}")
@@ -57,7 +58,7 @@ def test_the_image_goes_to_the_drive_and_flashing_goes_on_at_the_port_that_appea
     cli("init", ".")
     (tmp_path / "m.uf2").write_bytes(image())
     monkeypatch.setattr(uf2, "_MOUNTS", [str(tmp_path.relative_to("/") / "*")])
-    monkeypatch.setattr(flashing, "comports", lambda: [Port] * (drive / "micropython.uf2").exists())
+    monkeypatch.setattr(ports, "comports", lambda: [Port] * (drive / "micropython.uf2").exists())
     monkeypatch.setattr(flashing, "_leave_firmware", stop_at_the_firmware)
     assert "BOOTSEL mode; give it" in cli("flash", "--rig", "rig.toml", fails=True).stderr
     assert f"reached {bare.port}" in cli("flash", "--rig", "rig.toml", "--uf2", "m.uf2", fails=True).stderr

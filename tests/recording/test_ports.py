@@ -1,10 +1,13 @@
 """Finding the board again among other USB devices, all of them made up."""
 
+import errno
+import termios
 from threading import Event
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from serial import SerialException
 
 from plantrc.board import client, ports
 from plantrc.board.ports import LinkError, find_port
@@ -150,5 +153,33 @@ def test_rts_is_never_set_while_dtr_is_clear(monkeypatch, tmp_path):
         patch.setattr(ports.serial, "serial_for_url", lambda *_, **__: lines)
         ports.SerialTransport("made-up").close()
     assert lines.seen == [(True, True), (True, False), (False, False)]
-    with pytest.raises(LinkError, match="No such file"):
+    with pytest.raises(LinkError, match="no such port"):
         ports.SerialTransport(str(tmp_path / "nothing"))
+
+
+@pytest.mark.parametrize(
+    ("error", "said"),
+    [
+        (SerialException(errno.EBUSY, "could not open port"), "another program"),
+        (SerialException(errno.EACCES, "could not open port"), "dialout"),
+        (termios.error(errno.EIO, "Input/output error"), "no serial port"),
+        # As on Windows.
+        (
+            SerialException(f"could not open port 'COM3': {PermissionError(13, 'Verweigert')!r}"),
+            "another program",
+        ),
+        (SerialException(f"could not open port 'COM3': {FileNotFoundError(2, 'Fehlt')!r}"), "no such port"),
+    ],
+)
+def test_why_a_port_does_not_open_is_said_on_every_system(monkeypatch, error, said):
+    def fail(*arguments, **options):
+        raise error
+
+    monkeypatch.setattr(ports.serial, "serial_for_url", fail)
+    with pytest.raises(LinkError, match=said):
+        ports.SerialTransport("made-up")
+
+
+def test_windows_has_several_spellings_of_a_port(monkeypatch):
+    monkeypatch.setattr(ports, "sys", SimpleNamespace(platform="win32"))
+    assert {ports.listed_name(name) for name in ("COM12", "com12", r"\\.\COM12")} == {"COM12"}

@@ -11,6 +11,7 @@ from hashlib import sha256
 from plantrc.board.answers import ClockReading, Description, RawStatus
 from plantrc.board.connection import Connection
 from plantrc.board.ports import find_port, open_transport
+from plantrc.board.sharing import visit_recorder
 from plantrc.errors import PlantrcError
 from plantrc.rig.loading import parse_rig
 from plantrc.rig.model import Rig
@@ -42,9 +43,10 @@ class BoardClient:
         return RawStatus.model_validate_json(self.connection.request(messages.STATUS))
 
     def read_clock(self) -> ClockReading:
-        sent_ns, sent_utc_ns = time.monotonic_ns(), time.time_ns()
+        # On Windows, before Python 3.13, the monotonic clock moves in steps of 16 ms.
+        sent_ns, sent_utc_ns = time.perf_counter_ns(), time.time_ns()
         answer = self.connection.request(messages.READ_CLOCK)
-        round_trip_ns = time.monotonic_ns() - sent_ns
+        round_trip_ns = time.perf_counter_ns() - sent_ns
         boot, board_time_ms, tick, time_lost, simulated_utc_ms = json.loads(answer)
         return ClockReading(
             boot=boot,
@@ -130,8 +132,14 @@ class BoardClient:
 
 
 @contextmanager
-def connect(port: str | None = None) -> Iterator[BoardClient]:
-    """Left out, `port` is that of the one attached board."""
+def connect(port: str | None = None, *, through_recorder: bool = False) -> Iterator[BoardClient]:
+    """Left out, `port` is that of the one attached board.
+
+    If a recorder holds it, `through_recorder` allows looking and stopping all the same.
+    """
     port = port or find_port()
-    with closing(BoardClient(Connection(open_transport(port), port))) as board:
+    guest = visit_recorder(port)
+    with closing(BoardClient(Connection(guest or open_transport(port), port))) as board:
+        if guest and not through_recorder:
+            raise PlantrcError(f"plantrc record is using {port}; end that with Ctrl-C first")
         yield board

@@ -38,6 +38,7 @@ class Connection:
         self.port = port
         self.board_text: deque[str] = deque(maxlen=_MAX_TEXT_LINES)
         self.resent_requests = 0
+        self._has_answered = False
         self._decoder = Decoder()
         # Random, so that an answer still on its way to an earlier program is not taken for ours.
         self._sequence = secrets.randbits(16)
@@ -55,6 +56,7 @@ class Connection:
                 sent_s, damaged_before = time.monotonic(), self._decoder.damaged_frames
                 self.transport.write(encoded)
                 if answer := self._await_answer(silence_s):
+                    self._has_answered = True
                     return answer
                 self.resent_requests += 1
                 if self._decoder.damaged_frames > damaged_before:
@@ -70,7 +72,8 @@ class Connection:
         if damaged_tries == _MAX_DAMAGED_TRIES:
             raise LinkError(f"every answer from {self.port} arrives damaged; try another cable")
         said = f"; it said {self.board_text[-1]!r}" if self.board_text else ""
-        raise LinkError(f"no answer from {self.port}: is it a board with plantrc's firmware?{said}")
+        doubt = "" if self._has_answered else ": is it a board with plantrc's firmware?"
+        raise LinkError(f"no answer from {self.port}{doubt}{said}")
 
     def _await_answer(self, silence_s: float) -> Frame | None:
         sent_s = heard_s = time.monotonic()

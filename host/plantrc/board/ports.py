@@ -2,8 +2,8 @@
 
 import errno
 import io
-import os
 import select
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -13,6 +13,14 @@ import serial
 from serial.tools.list_ports import comports
 
 from plantrc.errors import PlantrcError
+
+if sys.platform == "win32":
+    PORT_ERRORS = (OSError,)
+else:
+    import termios
+
+    # pyserial lets the second through if a device vanishes while it is being set up.
+    PORT_ERRORS = (OSError, termios.error)
 
 SIM_PORT = "sim"
 SIM_FOLDER = ".plantrc-sim"
@@ -48,16 +56,34 @@ class Transport(Protocol):
 class UsbPort(NamedTuple):
     device: str
     usb_id: tuple[int, int]
-    serial_number: str | None
+    serial_number: str  # in lower case, since Windows gives capitals; "" if it has none
     socket: str  # where it is plugged in, which outlasts a change of name
 
 
 def usb_ports() -> list[UsbPort]:
     return [
-        UsbPort(port.device, (port.vid, port.pid), port.serial_number, port.location or port.device)
+        UsbPort(
+            port.device,
+            (port.vid, port.pid),
+            (port.serial_number or "").lower(),
+            port.location or port.device,
+        )
         for port in comports()
         if port.vid is not None and port.pid is not None
     ]
+
+
+def listed_name(port: str) -> str:
+    """Of the names that open one device, that which `usb_ports` gives."""
+    if "://" in port:
+        return port
+    if sys.platform == "win32":
+        return port.removeprefix("\\\\.\\").upper()
+    return str(Path(port).resolve()).replace("/dev/tty.", "/dev/cu.")  # macOS has both
+
+
+def usb_port(port: str, attached: list[UsbPort]) -> UsbPort | None:
+    return next((each for each in attached if each.device == listed_name(port)), None)
 
 
 class SerialTransport:
@@ -68,8 +94,9 @@ class SerialTransport:
             self._serial = serial.serial_for_url(
                 port, _BAUD, timeout=0, write_timeout=_WRITE_TIMEOUT_S, exclusive=True, do_not_open=True
             )
-            # Left to itself, that driver sets RTS first.
-            set_in_turn = os.name == "nt" and (port.upper(), _CP210X) in [usb[:2] for usb in usb_ports()]
+            # Left to itself, Windows's driver for the CP210x sets RTS first.
+            usb = usb_port(port, usb_ports()) if sys.platform == "win32" else None
+            set_in_turn = usb is not None and usb.usb_id == _CP210X
             self._serial.dtr = self._serial.rts = not set_in_turn
             self._serial.open()
             if set_in_turn:
@@ -77,7 +104,7 @@ class SerialTransport:
                 self._serial.rts = True
             if enlarge := getattr(self._serial, "set_buffer_size", None):
                 enlarge(_READ_BYTES)  # Windows gives less than a frame
-        except (OSError, ValueError) as error:
+        except (*PORT_ERRORS, ValueError) as error:
             raise LinkError(f"cannot open {port}: {_why_not_opened(error)}") from error
 
     def write(self, data: bytes) -> None:
@@ -98,21 +125,25 @@ class SerialTransport:
 
 
 def _why_not_opened(error: Exception) -> str:
-    if getattr(error, "errno", None) in (errno.EAGAIN, errno.EBUSY):
-        return "another program, such as plantrc record, is using it"
+    # On Windows, pyserial gives the cause only as text. There, access is denied to a port that is in use.
+    number, text = getattr(error, "errno", None), str(error)
+    if number in (errno.EAGAIN, errno.EBUSY) or "PermissionError(" in text:
+        return "another program, such as a serial monitor or plantrc record, is using it"
+    if number == errno.ENOENT or "FileNotFoundError(" in text:
+        return "there is no such port"
+    if number == errno.EACCES:
+        return "permission denied; join the group that owns it, usually dialout, and log in again"
     cause = error.__context__ or error
-    return (
-        str(cause)
-        if isinstance(cause, OSError)
-        else "it is no serial port, nor a URL like socket://127.0.0.1:7070"
-    )
+    if isinstance(cause, OSError):
+        return cause.strerror or str(cause)
+    return "it is no serial port, nor a URL like socket://127.0.0.1:7070"
 
 
 def find_port(board_id: str | None = None) -> str:
     """The one attached board. Of several, the one whose serial number is `board_id`, as a Pico's is."""
     ports = usb_ports()
     boards = [port for port in ports if port.usb_id in _BOARD_USB_IDS]
-    named = [port for port in boards if board_id and (port.serial_number or "").lower() == board_id.lower()]
+    named = [port for port in boards if port.serial_number == board_id]
     bridges = [port for port in ports if port.usb_id in _BRIDGE_USB_IDS]
     found = [port.device for port in named or boards or bridges]
     if not found:

@@ -1,6 +1,5 @@
 """From a board in any state to one that runs this firmware with a given rig."""
 
-import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -8,10 +7,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from pydantic import ValidationError
-from serial.tools.list_ports import comports
 
 from plantrc.board.client import BoardClient, connect
-from plantrc.board.ports import LinkError, find_port, sim_folder
+from plantrc.board.ports import LinkError, find_port, sim_folder, usb_ports
 from plantrc.errors import PlantrcError
 from plantrc.experiment import Notify, discard_samples, make_way
 from plantrc.flashing import uf2 as bootsel
@@ -19,14 +17,13 @@ from plantrc.flashing.bundle import board_files
 from plantrc.flashing.checkup import find_faults
 from plantrc.flashing.installing import OTHER_MAIN_NAME, Progress, install
 from plantrc.flashing.prompt import Prompt
+from plantrc.flashing.restarts import PATIENCE_S, follow, keep_trying
 from plantrc.rig.compiling import compile_rig
 from plantrc.rig.loading import checked_rig_text, parse_rig
 from plantrc_protocol import RELEASE
 
 T = TypeVar("T")
 
-PATIENCE_S = 45.0
-_RETRY_PAUSE_S = 0.2
 _COPY_TRIES = 3
 
 
@@ -80,7 +77,7 @@ def flash(
         port = _install_micropython(image, port, Path(drive) if drive else None, clear, replace, notify)
     elif not port and (waiting := bootsel.find_drive()):
         raise PlantrcError(f"the Pico at {waiting} is in BOOTSEL mode; give it MicroPython with --uf2 FILE")
-    find = _follow(port or find_port())
+    find = follow(port or find_port())
     _leave_firmware(find(), clear, replace)
 
     for tries_left in reversed(range(_COPY_TRIES)):
@@ -125,38 +122,27 @@ def _install_micropython(
     """Returns the port at which it then appears. The board's files outlast this."""
     drive = drive or bootsel.find_drive()
     if drive is None:
-        if not port and not comports():
+        if not port and not usb_ports():
             raise PlantrcError(
                 "no Pico in BOOTSEL mode is attached: hold its button while plugging it in, "
                 "and name its drive with --drive if that is not found"
             )
-        find = _follow(port or find_port())
+        find = follow(port or find_port())
         _leave_firmware(find(), clear, replace)
         with closing(_reach_prompt(find, notify)) as prompt:
             prompt.restart(into_bootloader=True)
         drive = keep_trying(lambda: _found(bootsel.find_drive(), "no drive appeared; name it with --drive"))
-    others = {found.device for found in comports()}
+    others = {found.device for found in usb_ports()}
     notify(f"Installing {image.path.name} on the Pico at {drive}.")
     bootsel.write_image(image, drive)
 
     def new_port() -> str:
-        appeared = [found.device for found in comports() if found.device not in others]
+        appeared = [found.device for found in usb_ports() if found.device not in others]
         ours = _found(port or next(iter(appeared), None), f"{image.path} did not start; is it MicroPython?")
         with connect(ours):
             return ours
 
     return keep_trying(new_port)
-
-
-def _follow(port: str) -> Callable[[], str]:
-    """A board may come back from a restart under another name, but keeps its USB serial number."""
-    number = next((found.serial_number for found in comports() if found.device == port), None)
-
-    def find() -> str:
-        same = [found.device for found in comports() if number and found.serial_number == number]
-        return same[0] if len(same) == 1 else port
-
-    return find
 
 
 def _leave_firmware(port: str, clear: Callable[[BoardClient], None], replace: bool) -> None:
@@ -213,13 +199,3 @@ def _found(thing: T | None, otherwise: str) -> T:
     if thing is None:
         raise LinkError(otherwise)
     return thing
-
-
-def keep_trying(attempt: Callable[[], T], patience_s: float | None = None) -> T:
-    """While a board restarts, its port is gone or silent."""
-    deadline_s = time.monotonic() + (patience_s or PATIENCE_S)
-    while time.monotonic() < deadline_s:
-        with suppress(LinkError):
-            return attempt()
-        time.sleep(_RETRY_PAUSE_S)
-    return attempt()

@@ -1,7 +1,7 @@
 """MicroPython's prompt, through mpremote."""
 
-import ast
 import io
+import struct
 from collections.abc import Callable, Iterable
 from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
@@ -10,10 +10,12 @@ from typing import Any
 from mpremote.transport import TransportError, TransportExecError
 from mpremote.transport_serial import SerialTransport
 
-from plantrc.board.ports import LinkError
+from plantrc.board.ports import PORT_ERRORS, LinkError
 from plantrc.errors import PlantrcError
 
 _CHUNK_BYTES = 2048
+# What mpremote lets through when an answer is cut short or garbled.
+_DAMAGED_ANSWER = (struct.error, SyntaxError, ValueError)
 
 # Another program may have left a watchdog running, and an RP2040's survives mpremote's soft reset.
 _SET_UP = """
@@ -49,9 +51,9 @@ class Prompt:
         self._port = port
         self._transport = self._guarded(SerialTransport, port)
         try:
-            self._transport.serial.timeout = self.enter_timeout_s
+            self._set_timeouts(self.enter_timeout_s)
             self._guarded(self._transport.enter_raw_repl, timeout_overall=self.enter_timeout_s)
-            self._transport.serial.timeout = self.answer_timeout_s
+            self._set_timeouts(self.answer_timeout_s)
             self.run(_SET_UP)
         except BaseException:
             self.close()
@@ -98,11 +100,12 @@ class Prompt:
 
     def close(self) -> None:
         with suppress(OSError):  # a port that has vanished
+            self._transport.serial.rts = False  # before DTR, or an ESP32 resets; mpremote 1.25 leaves it set
             self._transport.close()
         self._transport.serial.close()
 
     def evaluate(self, expression: str) -> Any:
-        return ast.literal_eval(self.run(f"print(repr({expression}))").decode())
+        return self._guarded(self._transport.eval, expression)
 
     def run(self, code: str, timeout_s: float | None = None) -> bytes:
         output, traceback = self._guarded(self._transport.exec_raw, code, timeout_s or self.answer_timeout_s)
@@ -110,13 +113,19 @@ class Prompt:
             raise _board_error(traceback.decode(errors="replace"))
         return bytes(output)
 
+    def _set_timeouts(self, timeout_s: float) -> None:
+        """mpremote sets none, and would wait for ever on a board that hangs."""
+        self._guarded(
+            self._transport.serial.apply_settings, {"timeout": timeout_s, "write_timeout": timeout_s}
+        )
+
     def _guarded(self, call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
         try:
             with redirect_stdout(io.StringIO()):  # mpremote prints what it did not expect
                 return call(*arguments, **options)
         except TransportExecError as error:
             raise _board_error(error.error_output) from error
-        except (TransportError, OSError) as error:
+        except (TransportError, *PORT_ERRORS, *_DAMAGED_ANSWER) as error:
             raise LinkError(f"no MicroPython prompt on {self._port} ({error})") from error
 
 

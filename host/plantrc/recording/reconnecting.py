@@ -1,7 +1,6 @@
 """Finding the same board again, under whatever name, without opening other devices' ports."""
 
 from collections import Counter
-from pathlib import Path
 
 from plantrc.board import ports
 from plantrc.board.client import BoardClient
@@ -26,8 +25,7 @@ class BoardFinder:
         if "://" in port or ports.sim_folder(port):
             return
         attached = ports.usb_ports()
-        names = (port.upper(), str(Path(port).resolve()))
-        self._own = next((each for each in attached if each.device in names), None)
+        self._own = ports.usb_port(port, attached)
         self._tries = Counter({each.socket: _MAX_TRIES for each in attached if each != self._own})
 
     def reconnect(self) -> None:
@@ -58,11 +56,13 @@ class BoardFinder:
             return [(self._board.connection.port, "")]
         attached = ports.usb_ports()
         self._tries = Counter({each.socket: self._tries[each.socket] for each in attached})
-        alike = [each for each in attached if (each.usb_id, each.serial_number) == own[1:3]]
+        alike = [
+            each for each in attached if (each.usb_id, each.serial_number) == (own.usb_id, own.serial_number)
+        ]
         return [
             (each.device, each.socket)
             for each in alike
             if each.socket == own.socket
-            or (each.serial_number or "").lower() == self._board_id
+            or each.serial_number == self._board_id
             or self._tries[each.socket] < _MAX_TRIES
         ]

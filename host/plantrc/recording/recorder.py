@@ -8,6 +8,7 @@ from threading import Event
 
 from plantrc.board.client import BoardClient, connect
 from plantrc.board.ports import LinkError, find_port
+from plantrc.board.sharing import SharedPort
 from plantrc.durations import parse_duration_ms
 from plantrc.errors import PlantrcError
 from plantrc.files import lock_folder
@@ -15,7 +16,6 @@ from plantrc.recording.folder import check_run_folder, prepare_run_folder, store
 from plantrc.recording.parts import merge_tail
 from plantrc.recording.rows import RowDecoder
 from plantrc.recording.session import Session
-from plantrc.recording.sharing import SharedPort
 from plantrc.recording.updates import Recording as Recording
 from plantrc.recording.updates import Watcher
 from plantrc.run.manifest import MANIFEST_NAME, Manifest

@@ -12,12 +12,12 @@ from plantrc.board.client import BoardClient
 from plantrc.board.connection import BoardRefused
 from plantrc.board.endurance import full_rate_ms
 from plantrc.board.ports import LinkError
+from plantrc.board.sharing import SharedPort
 from plantrc.durations import HOUR_MS, format_utc
 from plantrc.errors import PlantrcError
 from plantrc.recording.clock_watch import ClockWatch
 from plantrc.recording.reconnecting import BoardFinder
 from plantrc.recording.rows import Batch, RowDecoder
-from plantrc.recording.sharing import SharedPort
 from plantrc.recording.updates import NewRows, Recording, Update, Watcher
 from plantrc.recording.writer import RunWriter
 from plantrc_protocol.blocks import CLOCK_LOST, Block
