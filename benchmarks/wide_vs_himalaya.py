@@ -40,7 +40,7 @@ def make_data(n_frames: int, n_channels: int) -> tuple[FloatArray, FloatArray]:
 
 
 def with_plantrc(state: FloatArray, targets: FloatArray, labels: IntArray, day: IntArray) -> FloatArray:
-    trial = run_row_trial(state, targets, labels, day, None, ALPHAS)
+    trial = run_row_trial(list(state.T), targets, labels, day, None, ALPHAS)
     assert trial is not None
     return np.array([trial.nmse(index) for index in range(N_TARGETS)])
 

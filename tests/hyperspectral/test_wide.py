@@ -69,12 +69,13 @@ def test_penalties_intervals_and_verdicts_are_those_of_the_primal_path(monkeypat
         assert ours.gain == pytest.approx(theirs.gain, abs=0.02)
 
 
-def test_days_left_out_beside_clock_and_inputs_equal_fits_without_them():
+@pytest.mark.parametrize("n_channels", [70, 9])
+def test_days_left_out_beside_clock_and_inputs_equal_fits_without_them(n_channels):
     draws = np.random.default_rng(1)
-    state, inputs, targets = (draws.normal(size=(40, width)) for width in (70, 2, 3))
+    state, inputs, targets = (draws.normal(size=(40, width)) for width in (n_channels, 2, 3))
     bins, edges = np.arange(40) % 5, [0, 13, 22, 40]
     beside = Beside.clock_and_inputs(bins, inputs)
-    found = KernelRidge(state).residuals(targets, beside, edges, np.array([0.1, 7.0]))
+    found = KernelRidge(state, beside).residuals(targets, edges, np.array([0.1, 7.0]))
     for model, width in enumerate(beside.widths):
         design = np.hstack([beside.columns[:, :width], state])
         penalty = np.diag(7.0 * (np.arange(design.shape[1]) >= min(width, beside.n_free)))

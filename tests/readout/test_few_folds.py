@@ -25,7 +25,7 @@ def test_tridiagonal_forms_give_the_results_of_eigenvectors(noise):
 def test_a_trial_is_the_same_with_either_solver(monkeypatch, alpha):
     draws = np.random.default_rng(1)
     state, day = draws.normal(size=(160, 120)), np.arange(160) // 20
-    work = (state, state[:, :3] + draws.normal(size=(160, 3)), 1 - 2 * (day % 2), day, alpha)
+    work = (state.T, state[:, :3] + draws.normal(size=(160, 3)), 1 - 2 * (day % 2), day, alpha)
     expected = wide_fits.run_row_trial(*work)
     monkeypatch.setattr(wide_fits, "_FEWEST_ROWS_BY_FOLD", 10)
     trial = wide_fits.run_row_trial(*work)

@@ -7,7 +7,7 @@ solve(P[S, S], (P @ targets)[S]), so one eigendecomposition of K serves every fi
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from plantrc.dataset.table import FloatArray, IntArray
 
 # A penalty this many times smaller than every eigenvalue fits as any still smaller one does.
 _NEGLIGIBLE_RATIO = 100
+# With fewer columns than this share of the rows, only the space that they span is decomposed.
+_THIN_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -34,50 +36,65 @@ class Beside:
 
     @classmethod
     def clock_and_inputs(cls, bins: IntArray, inputs: FloatArray) -> "Beside":
-        """Three models: one intercept, one for each bin, and those with the standardised `inputs`."""
+        """The models: one intercept, one for each bin, and those with any standardised `inputs`."""
         later_bins = bins[:, None] == np.unique(bins)[1:]
         columns = np.hstack([np.ones((len(bins), 1)), later_bins, inputs])
         n_free = 1 + later_bins.shape[1]
-        return cls(columns, n_free, (1, n_free, columns.shape[1]))
+        return cls(columns, n_free, (1, n_free, columns.shape[1]) if inputs.size else (1, n_free))
 
 
 class KernelRidge:
-    def __init__(self, standardised: FloatArray) -> None:
-        """Shape (n_rows, n_features)."""
-        variances, self._vectors = np.linalg.eigh(standardised @ standardised.T)
+    def __init__(self, standardised: FloatArray, beside: Beside) -> None:
+        """`standardised` has shape (n_rows, n_features)."""
+        n_rows, n_features = standardised.shape
+        self._beside = beside
+        self._is_thin = n_features + beside.columns.shape[1] < _THIN_SHARE * n_rows
+        if self._is_thin:
+            span, coordinates = np.linalg.qr(np.hstack([standardised, beside.columns]))
+            standardised = coordinates[:, :n_features]
+        variances, vectors = np.linalg.eigh(standardised @ standardised.T)
         self._variances = np.maximum(variances, 0)
+        self._vectors = span @ vectors if self._is_thin else vectors
 
     def distinct(self, alphas: FloatArray) -> FloatArray:
         """The rising `alphas`, less those too small to differ from the next. Centring leaves one zero."""
-        return alphas[
-            min(int(np.searchsorted(alphas, self._variances[1] / _NEGLIGIBLE_RATIO)), len(alphas) - 1) :
-        ]
+        lowest = 0 if self._is_thin else self._variances[1]
+        return alphas[min(int(np.searchsorted(alphas, lowest / _NEGLIGIBLE_RATIO)), len(alphas) - 1) :]
 
     def residuals(
-        self, targets: FloatArray, beside: Beside, edges: Sequence[int], alphas: FloatArray
+        self, targets: FloatArray, edges: Sequence[int], alphas: FloatArray, n_models: int | None = None
     ) -> FloatArray:
         """Measured less predicted, with each stretch between `edges` left out in turn.
 
-        The shape is (n_models, n_alphas, n_rows, n_targets). Penalties must be above zero.
+        The shape is (n_models, n_alphas, n_rows, n_targets), for all the models or the first few.
+        Penalties must be above zero.
         """
-        n_rows, n_columns = beside.columns.shape
-        columns, rotated = (
-            self._vectors.T @ beside.columns,
-            self._vectors.T @ (targets - targets.mean(axis=0)),
-        )
-        penalty_rows = np.eye(n_columns)[beside.n_free :]
-        residuals = np.empty((len(beside.widths), len(alphas), *targets.shape))
+        widths, vectors = self._beside.widths[:n_models], self._vectors
+        centred, stretches = targets - targets.mean(axis=0), list(starmap(slice, pairwise(edges)))
+        columns, rotated = vectors.T @ self._beside.columns[:, : widths[-1]], vectors.T @ centred
+        penalty_rows = np.eye(widths[-1])[self._beside.n_free :]
+        # Outside the span K is zero, and so P is one over the penalty.
+        outside = centred - vectors @ rotated if self._is_thin else np.zeros_like(centred)
+        beyond = [_complement(vectors[rows]) if self._is_thin else 0.0 for rows in stretches]
+        residuals = np.empty((len(widths), len(alphas), *targets.shape))
         for place, alpha in enumerate(alphas):
             roots = 1 / np.sqrt(self._variances + alpha)
-            whitening, whitened = self._vectors * roots, roots[:, None] * rotated
+            whitened = roots[:, None] * rotated
             # The first columns of a QR decomposition are that of the first columns, so models share it.
-            basis = np.linalg.qr(np.vstack([roots[:, None] * columns, penalty_rows]))[0][:n_rows]
-            spanned, along, duals = whitening @ basis, basis.T @ whitened, whitening @ whitened
-            for start, stop in pairwise(edges):
-                rows = slice(start, stop)
-                inverse, left = whitening[rows] @ whitening[rows].T, duals[rows]
-                for model, (first, width) in enumerate(pairwise((0, *beside.widths))):
-                    added = spanned[rows, first:width]
-                    inverse, left = inverse - added @ added.T, left - added @ along[first:width]
+            basis = np.linalg.qr(np.vstack([roots[:, None] * columns, penalty_rows]))[0][: len(roots)]
+            along = basis.T @ whitened
+            for rows, projection in zip(stretches, beyond, strict=True):
+                whitening = vectors[rows] * roots
+                inverse = whitening @ whitening.T + projection / alpha
+                left = whitening @ whitened + outside[rows] / alpha
+                for model, (first, width) in enumerate(pairwise((0, *widths))):
+                    added = whitening @ basis[:, first:width]
+                    inverse -= added @ added.T
+                    left -= added @ along[first:width]
                     residuals[model, place, rows] = np.linalg.solve(inverse, left)
         return residuals
+
+
+def _complement(vectors: FloatArray) -> FloatArray:
+    """For some rows of orthonormal columns, their block of the projection onto all that is outside these."""
+    return np.asarray(np.eye(len(vectors)) - vectors @ vectors.T)

@@ -36,17 +36,16 @@ class DaysHeldOut:
     def __init__(self, rows: Rows, clock: Clock | None) -> None:
         """Without a `clock` there are no gains."""
         self._rows, self._clock = rows, clock
-        self._solver = KernelRidge(rows.state)
         self._day = np.unique(rows.block, return_inverse=True)[1]
         self._edges = [*first_rows(rows.block).tolist(), len(rows.block)]
         beside = Beside.intercept(len(rows.block))
         if clock:
             inputs = (rows.inputs - rows.inputs.mean(axis=0)) / standard_scale(rows.inputs)
             beside = Beside.clock_and_inputs(self._bins_of_several_days(clock), inputs)
+        self._solver = KernelRidge(rows.state, beside)
         alphas = self._solver.distinct(ridge.ALPHAS)
         self._residuals = [
-            self._at_best_alphas(model)
-            for model in self._solver.residuals(rows.targets, beside, self._edges, alphas)
+            self._at_best_alphas(model) for model in self._solver.residuals(rows.targets, self._edges, alphas)
         ]
 
     def errors(self, chosen: FloatArray, is_given: bool) -> HeldOutErrors:
@@ -61,7 +60,7 @@ class DaysHeldOut:
     def gains(self, *, with_inputs: bool) -> list[Gain]:
         rows = self._rows
         inputs = rows.inputs if with_inputs else rows.inputs[:, :0]
-        residuals = self._residuals[2 if with_inputs else 1]
+        residuals = self._residuals[-1 if with_inputs else 1]
         left = self._by_day(residuals)
         return gains_over_clock(
             self._by_day(np.hstack([inputs, rows.targets])),
@@ -98,7 +97,5 @@ class DaysHeldOut:
     def _left_out(self, group: IntArray, alphas: FloatArray) -> FloatArray:
         distinct, places = np.unique(np.maximum(alphas, ridge.ALPHAS[0]), return_inverse=True)
         edges = [*first_rows(group).tolist(), len(group)]
-        (residuals,) = self._solver.residuals(
-            self._rows.targets, Beside.intercept(len(group)), edges, distinct
-        )
+        (residuals,) = self._solver.residuals(self._rows.targets, edges, distinct, n_models=1)
         return np.asarray(np.take_along_axis(residuals, places[None, None], axis=0)[0])

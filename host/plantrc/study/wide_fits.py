@@ -1,11 +1,11 @@
 """A split's fit and its errors, from the rows of a state that is too wide for moments."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from plantrc.dataset.table import BoolArray, FloatArray, IntArray
+from plantrc.dataset.table import BoolArray, Dataset, FloatArray, IntArray
 from plantrc.readout import ridge
 from plantrc.readout.dual import RowRidge
 from plantrc.readout.model import Readout
@@ -16,9 +16,11 @@ from plantrc.study.results import finite_or_none
 _FEWEST_TRAINING_ROWS = 2
 # With fewer rows, importing SciPy takes longer than it saves; with more folds, one decomposition wins.
 _FEWEST_ROWS_BY_FOLD, _MOST_FOLDS_BY_FOLD = 1000, 5
-_SHORTEST_STRETCH_COPIED = 16
 # Few enough that a copy of the test rows stays in the cache.
 _CHANNELS_AT_ONCE = 128
+
+# A state, channel by channel. Each has shape (n_rows,), and is not to be written to.
+Channels = Sequence[FloatArray]
 
 
 @dataclass(frozen=True)
@@ -35,8 +37,9 @@ class RowTrial:
     def nmse(self, target: int) -> float | None:
         return finite_or_none(self.test.nmse(target)) if self.varies[target] else None
 
-    def readouts(self, training_state: FloatArray) -> list[Readout]:
-        ranges = (self.mean, training_state.min(axis=0), training_state.max(axis=0))
+    def readouts(self, state: Channels, trains: BoolArray) -> list[Readout]:
+        extremes = [(part.min(axis=0), part.max(axis=0)) for _, part in in_parts(state, trains)]
+        ranges = (self.mean, *np.hstack(extremes))
         mean, lowest, highest = (tuple(each.tolist()) for each in ranges)
         return [
             Readout(alpha, intercept, tuple(weights), mean, lowest, highest)
@@ -55,16 +58,30 @@ def guarded_labels(split: Split) -> IntArray:
     return np.where(split.parts() == DROPPED, DROPPED, split.labels).astype(np.int64)
 
 
-def take_rows(state: FloatArray, rows: BoolArray) -> FloatArray:
-    """`state` is (n_rows, n_channels) but lies channel by channel, along which this copies fastest."""
-    stretches = np.flatnonzero(np.diff(rows, prepend=False, append=False)).reshape(-1, 2)
-    if 0 < len(stretches) * _SHORTEST_STRETCH_COPIED <= np.count_nonzero(rows):
-        return np.concatenate([state[start:stop] for start, stop in stretches])
-    return np.compress(rows, state.T, axis=1).T
+def channels_of(data: Dataset, names: Sequence[str]) -> Channels:
+    """Without a copy, where the table is held in one piece."""
+    first = next(data.scan(names))
+    return first if len(first[0]) == data.n_rows else list(data.read(names))
+
+
+def take_rows(state: Channels, rows: BoolArray) -> FloatArray:
+    """A copy, shape (n_taken, n_channels)."""
+    numbers = np.flatnonzero(rows)
+    taken = np.empty((len(state), len(numbers)))
+    for channel, copy in zip(state, taken, strict=True):
+        channel.take(numbers, out=copy, mode="clip")  # the default mode fills a buffer first
+    return taken.T
+
+
+def in_parts(state: Channels, rows: BoolArray) -> Iterator[tuple[slice, FloatArray]]:
+    """`take_rows` of a few channels at a time."""
+    for first in range(0, len(state), _CHANNELS_AT_ONCE):
+        some = slice(first, first + _CHANNELS_AT_ONCE)
+        yield some, take_rows(state[some], rows)
 
 
 def run_row_trial(
-    state: FloatArray,
+    state: Channels,
     targets: FloatArray,
     labels: IntArray,
     block: IntArray,
@@ -85,9 +102,8 @@ def run_row_trial(
     weights, intercepts = solver.fit(known, alphas).weights, known.mean(axis=0)
     truth = targets[tests]
     residuals = truth - intercepts
-    for first in range(0, state.shape[1], _CHANNELS_AT_ONCE):
-        some = slice(first, first + _CHANNELS_AT_ONCE)
-        residuals -= (take_rows(state[:, some], tests) - solver.mean[some]) @ weights[some]
+    for some, part in in_parts(state, tests):
+        residuals -= (part - solver.mean[some]) @ weights[some]
     test = daily_errors(residuals, truth, block[tests])
     return RowTrial(alphas, solver.mean, weights, intercepts, test, np.ptp(truth, axis=0) > 0)
 

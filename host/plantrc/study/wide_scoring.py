@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -19,10 +20,13 @@ from plantrc.study.results import Evaluation, Score
 from plantrc.study.scoring import DEAD_SHARE, Scored, blank_scores, inputs_for, most_columns, score_record
 from plantrc.study.wide_days import MOST_ROWS, DaysHeldOut, Rows
 from plantrc.study.wide_fits import (
+    Channels,
     blocks_of_rows,
+    channels_of,
     first_rows,
     group_by_rows,
     guarded_labels,
+    in_parts,
     run_row_trial,
     take_rows,
 )
@@ -50,7 +54,7 @@ def score_wide_record(record: Evaluation, alpha: float | None) -> Scored:
             rows_of[task] = shared
             values[names.index(task), ~shared] = np.nan
 
-    outline = _baselines(record, names, values, np.where(has_state, state[:, 0], np.nan), alpha)
+    outline = _baselines(record, names, values, np.where(has_state, state[0], np.nan), alpha)
     record = replace(
         record, columns=replace(record.columns, inputs=outline.columns.inputs), notices=outline.notices
     )
@@ -62,39 +66,33 @@ def score_wide_record(record: Evaluation, alpha: float | None) -> Scored:
     return Scored(replace(record, scores=tuple(scores.values()), notices=tuple(work.notices)), gains)
 
 
-def _with_holes_filled(record: Evaluation) -> tuple[Evaluation, FloatArray, BoolArray]:
-    """The record less its dead channels; its state, (n_rows, n_channels); and the rows that have one.
+def _with_holes_filled(record: Evaluation) -> tuple[Evaluation, Channels, BoolArray]:
+    """The record less its dead channels; its state; and the rows that have one.
 
     Among thousands of channels nearly every row lacks some, and leaving such rows out would leave none.
     """
     data, columns, trains = record.data, record.columns, record.split.parts() == TRAIN
-    names, values = columns.state, data.read(columns.state)
-    present = np.array([is_present(channel) for channel in values])
-    has_state, notices = np.ones(data.n_rows, bool), []
-    if not present.all():
-        n_readings = np.count_nonzero(present[:, trains], axis=1)
-        if not n_readings.any():
-            raise PlantrcError(
-                f"the state ({list_names(names, 3)}) has no readings to train on in {data.source}"
-            )
-        if (is_dead := n_readings < DEAD_SHARE * n_readings.max()).any():
-            dead = [name for name, gone in zip(names, is_dead, strict=True) if gone]
-            notices.append(
-                f"Left out of the state, with too few readings to train on: {list_names(dead, 3)}."
-            )
-            names = tuple(name for name, gone in zip(names, is_dead, strict=True) if not gone)
-            values, present = values[~is_dead], present[~is_dead]
-        n_missing = len(names) - np.count_nonzero(present, axis=0)
-        has_state = n_missing <= tolerated_holes(len(names))
-        if n_filled := int(n_missing[has_state].sum()):
-            known = present & trains & has_state
-            means = values.sum(axis=1, where=known) / np.maximum(np.count_nonzero(known, axis=1), 1)
-            np.copyto(values, means[:, None], where=~present & has_state)
-            notices.append(
-                f"Missing readings of the state count as their channel's mean: {n_filled:,} in all."
-            )
+    names, state = columns.state, channels_of(data, columns.state)
+    if all(is_present(channel).all() for channel in state):
+        return record, state, np.ones(data.n_rows, bool)
+    present, notices = np.array([is_present(channel) for channel in state]), []
+    n_readings = np.count_nonzero(present[:, trains], axis=1)
+    if not n_readings.any():
+        raise PlantrcError(f"the state ({list_names(names, 3)}) has no readings to train on in {data.source}")
+    is_live = n_readings >= DEAD_SHARE * n_readings.max()
+    if dead := list(compress(names, ~is_live)):
+        notices.append(f"Left out of the state, with too few readings to train on: {list_names(dead, 3)}.")
+    names, present = tuple(compress(names, is_live)), present[is_live]
+    values = np.array(list(compress(state, is_live)))
+    n_missing = len(names) - np.count_nonzero(present, axis=0)
+    has_state = n_missing <= tolerated_holes(len(names))
+    if n_filled := int(n_missing[has_state].sum()):
+        known = present & trains & has_state
+        means = values.sum(axis=1, where=known) / np.maximum(np.count_nonzero(known, axis=1), 1)
+        np.copyto(values, means[:, None], where=~present & has_state)
+        notices.append(f"Missing readings of the state count as their channel's mean: {n_filled:,} in all.")
     columns = replace(columns, state=names, notices=(*columns.notices, *notices))
-    return replace(record, data=holding(data, names, values), columns=columns), values.T, has_state
+    return replace(record, data=holding(data, names, values), columns=columns), list(values), has_state
 
 
 def _baselines(
@@ -112,7 +110,7 @@ class _Work:
     def __init__(
         self,
         record: Evaluation,
-        state: FloatArray,
+        state: Channels,
         values: dict[str, FloatArray],
         rows_of: dict[str, BoolArray],
         alpha: float | None,
@@ -134,7 +132,7 @@ class _Work:
             if not np.array_equal(labels, by_quarter):
                 last = run_row_trial(self._state, targets, by_quarter, self._block, self._alpha)
         assert trial is not None
-        readouts, scores = trial.readouts(take_rows(self._state, labels >= TRAIN)), {}
+        readouts, scores = trial.readouts(self._state, labels >= TRAIN), {}
         for index, outline in enumerate(outlines):
             nmse, nmse_last = trial.nmse(index), last.nmse(index) if last else None
             reason = "its error overflows in the test rows, so it has no NMSE" * (nmse is None)
@@ -166,7 +164,8 @@ class _Work:
                 days = DaysHeldOut(self._rows(rows, inputs, tasks), clock)
                 chosen = share * np.array([scores[task].alpha for task in tasks], float)
                 errors = days.errors(chosen, is_given=self._alpha is not None)
-                found = {each: days.gains(with_inputs=each) for each in (False, True) if clock}
+                kinds = {bool(rivals[task]) for task in tasks if clock}
+                found = {each: days.gains(with_inputs=each) for each in kinds}
             for index, task in enumerate(tasks):
                 if clock:
                     gains[task] = found[bool(rivals[task])][index]
@@ -199,8 +198,9 @@ class _Work:
         return len(kept) / len(numbers)
 
     def _rows(self, rows: BoolArray, inputs: list[str], tasks: list[str]) -> Rows:
-        state, trains = take_rows(self._state, rows), self._record.split.labels[rows] >= TRAIN
-        scale = standard_scale(take_rows(state, trains) if trains.any() else state)
+        state, trains = take_rows(self._state, rows), rows & (self._record.split.labels >= TRAIN)
+        parts = in_parts(self._state, trains if trains.any() else rows)
+        scale = np.concatenate([standard_scale(part) for _, part in parts])
         state -= state.mean(axis=0)
         state /= scale
         beside = self._table(inputs)[rows], self._table(tasks)[rows]

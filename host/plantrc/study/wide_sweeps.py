@@ -7,7 +7,7 @@ import numpy as np
 from plantrc.dataset.table import FloatArray, IntArray, is_present
 from plantrc.readout.splits import DROPPED
 from plantrc.study.results import Evaluation
-from plantrc.study.wide_fits import blocks_of_rows, group_by_rows, guarded_labels, run_row_trial
+from plantrc.study.wide_fits import blocks_of_rows, channels_of, group_by_rows, guarded_labels, run_row_trial
 
 
 def score_channel_sets(
@@ -15,7 +15,7 @@ def score_channel_sets(
 ) -> dict[str, FloatArray]:
     """Each task's NMSE on each set of channel numbers, on the rows of the whole state; NaN for none."""
     labels, block = guarded_labels(evaluation.split), blocks_of_rows(evaluation.split)
-    state = evaluation.data.read(evaluation.columns.state)
+    state = channels_of(evaluation.data, evaluation.columns.state)
     values = dict(zip(tasks, evaluation.data.read(tasks), strict=True))
     usable = labels != DROPPED
     for channel in state:
@@ -28,7 +28,9 @@ def score_channel_sets(
                 found = [evaluation.score(task).nmse for task in group]
             else:
                 with np.errstate(over="ignore", invalid="ignore"):
-                    trial = run_row_trial(state[channels].T, targets, labels * rows, block, alpha)
+                    trial = run_row_trial(
+                        [state[each] for each in channels], targets, labels * rows, block, alpha
+                    )
                 found = [trial.nmse(index) if trial else None for index in range(len(group))]
             for task, each in zip(group, found, strict=True):
                 nmse[task][place] = np.nan if each is None else each
