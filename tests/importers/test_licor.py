@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from importers.logs import LI6400_NAMES, LI6800_HEADER, li6400_header, li6400_log, li6400_row, li6800_row
 from plantrc.errors import PlantrcError
+from plantrc.importers import text_file
 from plantrc.importers.loading import load_dataset
 from plantrc.run.manifest import Column
 
@@ -231,3 +232,14 @@ def test_labels_with_letters_are_not_failed_readings(load_text):
 def test_li6800_last_row_without_the_tab_that_ends_the_others(load_text, n_lost, n_rows):
     rows = (li6800_row(SPRING_S + n).replace("\t-\t", f"\t{1.125 * n:g}\t") for n in range(6))
     assert load_text((LI6800_HEADER + "".join(rows))[:-n_lost]).n_rows == n_rows
+
+
+def test_rows_of_a_log_that_differ_in_quotes_and_padding_across_blocks(load_text, monkeypatch):
+    monkeypatch.setattr(text_file, "BLOCK_BYTES", 300)
+    rows = [li6400_row(f"23:51:{n:02}", 60 + n, photo=n) for n in range(40)]
+    rows[5], rows[6] = rows[5].replace('"', ""), rows[6].replace("\n", "\t\t\n")
+    rows[20] = rows[20].replace("111115", '"a\tb"')
+    rows[21], rows[22] = rows[21].replace("\t2.25", ""), rows[22].replace("\n", "\t7\n")
+    data = load_text(li6400_header() + "".join(rows))
+    assert_array_equal(data.read(["Photo"]), [[*range(21), *range(23, 40)]])
+    assert data.notices[0] == "left out 2 lines cut short or damaged, first line 27"

@@ -14,7 +14,9 @@ from plantrc.importers.text_cells import swap_point_and_comma
 from plantrc.importers.text_file import MAX_LINE_CHARS
 
 # Below this, telling numbers from text beforehand saves nothing.
-TYPED_FROM_BYTES = 1 << 19
+TYPED_FROM_BYTES = 1 << 16
+SAMPLE_CHARS = 20_000
+N_THREADS = min(pa.cpu_count(), 8)
 
 # Small enough to stay in the cache.
 _PIECE_BYTES = 1 << 18
@@ -33,12 +35,12 @@ class Splitter:
     numeric: frozenset[int] = frozenset()
     decimal: DecimalMark | None = None
 
-    def split(self, data: bytes, use_threads: bool = False) -> pa.Table:
+    def split(self, data: bytes) -> pa.Table:
         """Raises ArrowInvalid unless every row has `width` cells. An empty line is a row of nulls."""
         if self.numeric:
             with suppress(pa.ArrowInvalid):
-                return self._split(data, self.numeric, use_threads)
-        table = self._split(data, frozenset(), use_threads)
+                return self.split_as_typed(data)
+        table = replace(self, numeric=frozenset()).split_as_typed(data)
         columns = table.columns
         for position in self.numeric:
             with suppress(pa.ArrowInvalid):
@@ -57,15 +59,15 @@ class Splitter:
                 numeric.add(position)
         return replace(self, numeric=frozenset(numeric), decimal=mark)
 
-    def _split(self, data: bytes, numeric: frozenset[int], use_threads: bool) -> pa.Table:
+    def split_as_typed(self, data: bytes) -> pa.Table:
+        """As `split`, but also raises at a cell of a `numeric` column that is no plain number."""
+        numeric = self.numeric
         # The slower route, for all that is not plain, has room for the longest line.
         piece_bytes = max(_PIECE_BYTES, self.width * _PIECE_BYTES_A_COLUMN, 0 if numeric else MAX_LINE_CHARS)
         types = {str(i): pa.float64() if i in numeric else pa.string() for i in range(self.width)}
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(
-                column_names=list(types), block_size=piece_bytes, use_threads=use_threads
-            ),
+            pyarrow.csv.ReadOptions(column_names=list(types), block_size=piece_bytes, use_threads=False),
             pyarrow.csv.ParseOptions(
                 delimiter=self.delimiter, quote_char=b'"' in data and '"', ignore_empty_lines=False
             ),

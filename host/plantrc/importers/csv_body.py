@@ -14,15 +14,13 @@ import pyarrow as pa
 from plantrc.dataset.arrays import from_mask, is_valid
 from plantrc.dataset.table import IntArray
 from plantrc.errors import PlantrcError
-from plantrc.importers.cells import TYPED_FROM_BYTES, Splitter, concatenate
+from plantrc.importers.cells import N_THREADS, SAMPLE_CHARS, TYPED_FROM_BYTES, Splitter, concatenate
 from plantrc.importers.last_line import ROWS_COMPARED, is_cut_short, last_line_notice
 from plantrc.importers.layout import Heading, NoRowsError, fit_to_header
 from plantrc.importers.raw_table import DecimalMark, ReadOptions, count_of
 from plantrc.importers.rows import Record, count_comments, records
 from plantrc.importers.spelling import is_number
 from plantrc.importers.text_file import TextFile
-
-_SAMPLE_CHARS = 20_000
 
 # The rows of a block, and which of them were short.
 _Split = tuple[pa.Table, list[int]]
@@ -78,7 +76,7 @@ class Body:
         head, first = self._file.head, self._heading.first
         try:
             sample, _ = self._mend(
-                head[first.start : head.find("\n", first.end + _SAMPLE_CHARS) + 1], first.line
+                head[first.start : head.find("\n", first.end + SAMPLE_CHARS) + 1], first.line
             )
         except PlantrcError:
             return  # The sample may end inside quotes. A true fault is met again.
@@ -107,10 +105,10 @@ class Body:
 
     def _split_ahead(self) -> Iterator[tuple[bytes, _Split | None]]:
         pending: deque[tuple[bytes, Future[_Split | None]]] = deque()
-        with ThreadPoolExecutor(n_threads := min(pa.cpu_count(), 8)) as pool:
+        with ThreadPoolExecutor(N_THREADS) as pool:
             for block in self._file.blocks(self._heading.first.line):
                 pending.append((block, pool.submit(self._split_regular, block)))
-                if len(pending) > 2 * n_threads:
+                if len(pending) > 2 * N_THREADS:
                     done, future = pending.popleft()
                     yield done, future.result()
             yield from ((done, future.result()) for done, future in pending)
@@ -123,7 +121,7 @@ class Body:
             return None
         short_rows: list[int] = []
         try:
-            table = self._splitter.split(block)
+            table = self._splitter.split_as_typed(block)
         except pa.ArrowInvalid:
             block, short_rows = self._padded(block)
             try:
@@ -144,18 +142,21 @@ class Body:
         """With separators added to the short rows that start like data; and those that lack named cells."""
         delimiter = self._layout.delimiter.encode()
         characters = np.frombuffer(block, np.uint8)
-        ends = np.flatnonzero(characters == ord("\n"))
+        ends = np.flatnonzero(is_mark := characters == ord("\n"))
         starts = np.append(0, ends[:-1] + 1)
-        n_cells = np.add.reduceat((characters == delimiter[0]).view(np.uint8), starts, dtype=np.uint16) + 1
-        pieces, short_rows, position = [], [], 0
-        for row in np.flatnonzero(n_cells < self._splitter.width).tolist():
+        np.equal(characters, delimiter[0], out=is_mark)
+        # Counting in bytes is twice as quick. A count that wraps round leaves a row that cannot be split.
+        n_delimiters = np.add.reduceat(is_mark.view(np.uint8), starts, dtype=np.uint8)
+        n_lacking = (np.uint8((self._splitter.width - 1) % 256) - n_delimiters).view(np.int8)
+        pieces, short_rows, position, view = [], [], 0, memoryview(block)
+        for row in np.flatnonzero(n_lacking > 0).tolist():
             if (line := block[starts[row] : ends[row]]).removeprefix(b'"')[:1].isdigit():
                 end = starts[row] + len(line.rstrip(b"\r"))
-                pieces += [block[position:end], delimiter * (self._splitter.width - int(n_cells[row]))]
+                pieces += [view[position:end], delimiter * int(n_lacking[row])]
                 position = end
-                if n_cells[row] < self._layout.n_named:
+                if self._splitter.width - int(n_lacking[row]) < self._layout.n_named:
                     short_rows.append(row)
-        return b"".join([*pieces, block[position:]]), short_rows
+        return b"".join([*pieces, view[position:]]), short_rows
 
     def _mend(self, text: str, first_line: int) -> tuple[pa.Table, IntArray]:
         text = self._without_cut_line(text, first_line)

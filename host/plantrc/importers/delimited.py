@@ -1,4 +1,4 @@
-"""A small table, such as a schedule, as text. Only the standard library is imported, so it is read at once."""
+"""A small table, such as a schedule, as text. It needs only the standard library, so it is read at once."""
 
 from dataclasses import dataclass
 from pathlib import Path

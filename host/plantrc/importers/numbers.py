@@ -30,6 +30,8 @@ def _number_pattern(decimal: DecimalMark) -> str:
 
 
 _PATTERNS = {mark: _number_pattern(mark) for mark in _OTHER_MARK}
+# The patterns tell only 0 from other digits, so one test serves many cells.
+_ALIKE_DIGITS = str.maketrans("23456789", "11111111")
 
 
 class NumberReader:
@@ -81,8 +83,11 @@ class NumberReader:
         """For each mark, how many distinct sampled cells are numbers with that mark only."""
         tests = {mark: re.compile(pattern, re.IGNORECASE).fullmatch for mark, pattern in _PATTERNS.items()}
         cells = {cell for sample in self._table.text_samples.values() for cell in sample}
-        readings = ([mark for mark, fits in tests.items() if fits(cell)] for cell in cells)
-        return Counter(marks[0] for marks in readings if len(marks) == 1)
+        evidence: Counter[DecimalMark] = Counter()
+        for shape, count in Counter(cell.translate(_ALIKE_DIGITS) for cell in cells).items():
+            if len(marks := [mark for mark, fits in tests.items() if fits(shape)]) == 1:
+                evidence[marks[0]] += count
+        return evidence
 
     @cached_property
     def table_mark(self) -> DecimalMark | None:

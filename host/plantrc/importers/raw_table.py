@@ -6,9 +6,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
 import pyarrow as pa
 
-from plantrc.dataset.arrays import is_text
+from plantrc.dataset.arrays import is_text, is_valid
 from plantrc.dataset.reshaping import free_name
 from plantrc.errors import PlantrcError
 from plantrc.importers.spelling import is_missing
@@ -124,8 +125,7 @@ def batches_in_memory(table: pa.Table) -> Callable[[Sequence[int]], Iterator[lis
 
 
 def _sample(values: pa.ChunkedArray) -> list[str]:
-    if values.null_count:
-        values = values.drop_null()
-    step = max(1, len(values) // SAMPLE_CELLS)
-    cells = (values[row].as_py().strip().strip('"') for row in range(0, len(values), step))
+    filled = np.flatnonzero(is_valid(values)) if values.null_count else range(len(values))
+    step = max(1, len(filled) // SAMPLE_CELLS)
+    cells = (values[int(row)].as_py().strip().strip('"') for row in filled[::step])
     return [cell for cell in cells if not is_missing(cell)]

@@ -68,9 +68,9 @@ def recognises(head: str) -> bool:
 
 def read(file: TextFile, options: ReadOptions) -> Dataset:
     separator = _SEPARATOR.search(file.head)
-    reader = _Reader(Log(file, file.delimiter or (separator[1] or separator[2] if separator else "\t")))
-    log = reader.log
-    table = log.table(options, _constant_columns(reader))
+    log = Log(file, file.delimiter or (separator[1] or separator[2] if separator else "\t"), options)
+    reader = _Reader(log)
+    table = log.table(_constant_columns(reader))
     times = _times(table, reader, options)
     data = assemble(table, options, (times, []), log.place(reader.remarks, times.us))
     data = replace(data, format="LI-6400")
@@ -87,13 +87,11 @@ class _Reader:
         self.openings_us: dict[int, int] = {}
         self.remarks: list[tuple[int, int | None, str]] = []
         self.constants: dict[str, dict[int, str]] = {}
-        self._row: re.Pattern[str] | None = None
+        self._has_header = False
         self._above: list[str] = []
         log.units = _UNITS
-        for number, line in enumerate(log.lines, 1):
-            if self._row and self._row.match(line):
-                log.add_row(line, number)
-            elif not line.startswith(("<", '"<')) and any(cells := log.cells(line)):
+        for line, number in log.other_lines():
+            if not line.startswith(("<", '"<')) and any(cells := log.cells(line)):
                 self._read_other(cells, number)
                 self._above = cells
 
@@ -107,7 +105,7 @@ class _Reader:
             with suppress(ValueError):
                 month = MONTHS.index(opened[1].lower()) + 1
                 moment = datetime.strptime(f"{month} {' '.join(opened.groups()[1:])}", "%m %d %Y %H:%M:%S")
-                self.openings_us[len(self.log.row_lines)] = (moment - datetime(1970, 1, 1)) // timedelta(
+                self.openings_us[self.log.n_rows] = (moment - datetime(1970, 1, 1)) // timedelta(
                     microseconds=1
                 )
         elif filled[0] == "Const=" and len(filled) >= 3:
@@ -119,7 +117,7 @@ class _Reader:
         ):
             for name, value in zip(above, filled, strict=True):  # as the instrument's workbook has them
                 self._set(name, value, number)
-        elif self._row and is_number(filled[0]):
+        elif self._has_header and is_number(filled[0]):
             self.log.leave_out(number)
         else:
             text = " ".join(filled).removeprefix("Remark=").strip('" ')
@@ -130,28 +128,31 @@ class _Reader:
                 self.remarks.append((number, None, text))
 
     def _start_section(self, names: list[str], number: int) -> None:
-        self.log.start_section(unique_names(names), number)
         delimiter = re.escape(self.log.delimiter)
         position = names.index("HHMMSS" if "HHMMSS" in names else "FTime")
         cell = r"\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?" if "HHMMSS" in names else r"-?\d[\d.,]*"
-        end = delimiter if position + 1 < len(names) else f"(?:{delimiter}|$)"
-        self._row = re.compile(rf'(?!Remark=)(?:[^{delimiter}]*{delimiter}){{{position}}} *"?{cell}"? *{end}')
+        end = delimiter if position + 1 < len(names) else f"(?![^{delimiter}\\n])"
+        before = rf"(?:[^{delimiter}\n]*+{delimiter}){{{position}}}"
+        self.log.start_section(unique_names(names), number, rf'(?!Remark=){before} *"?{cell}"? *{end}')
+        self._has_header = True
 
     def _set(self, name: str, value: str, number: int) -> None:
         values = self.constants.setdefault(name, {})
         if values and next(reversed(values.values())) != value:
             self.remarks.append((number, None, f"{name} = {value}"))
-        values[len(self.log.row_lines)] = value
+        values[self.log.n_rows] = value
 
 
 def _times(table: RawTable, reader: _Reader, options: ReadOptions) -> Times:
     """Rows hold only a time of day. The date is counted on from each opening of the file."""
-    n_rows = len(reader.log.row_lines)
+    n_rows = reader.log.n_rows
+
+    number_reader = NumberReader(table, options.decimal)
 
     def numbers(name: str) -> FloatArray:
         if name not in table.names:
             return np.full(n_rows, np.nan)
-        values = NumberReader(table, options.decimal).read(table.names.index(name))
+        values = number_reader.read(table.names.index(name))
         return np.where(np.abs(values) < 1e9, values, np.nan)
 
     elapsed_us, day_of_year, stated = numbers("FTime") * SECOND_US, numbers("DOY"), numbers("YYYYMMDD")
@@ -225,7 +226,7 @@ def _days_passed(
 
 def _constant_columns(reader: _Reader) -> dict[str, FloatArray]:
     """A constant that the log lists apart from its rows holds from there until it is changed."""
-    rows = np.arange(len(reader.log.row_lines))
+    rows = np.arange(reader.log.n_rows)
     columns = {}
     for name, values in reader.constants.items():
         with suppress(ValueError):

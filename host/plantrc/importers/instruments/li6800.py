@@ -61,10 +61,10 @@ def recognises(head: str) -> bool:
 
 def read(file: TextFile, options: ReadOptions, remarks_sheet: TextFile | None = None) -> Dataset:
     names_line = _NAMES_LINE.search(file.head)
-    reader = _Reader(Log(file, names_line[1] if names_line else "\t"))
+    reader = _Reader(Log(file, names_line[1] if names_line else "\t", options))
     units = reader.log.units
     units.update({name: unit for name, unit in _UNITS.items() if "?" in (units.get(name) or "?")})
-    table = reader.log.table(options)
+    table = reader.log.table()
     times = _times(table, options)
     local_us = (
         times.us + (times.utc_offset_s or 0) * SECOND_US + (0 if times.shift_us is None else times.shift_us)
@@ -86,14 +86,10 @@ class _Reader:
         self.groups: dict[str, str] = {}
         self._names: list[str] = []
         self._above: list[str] = []
-        self._wants_units = False
+        self._units_before_row: int | None = None
         self._constants: dict[str, str] = {}
-        is_row = re.compile(rf'\W*\d+"? *{re.escape(log.delimiter)} *"?\d').match
-        for number, line in enumerate(log.lines, 1):
-            if self._names and is_row(line):
-                log.add_row(line, number)
-                self._wants_units = False
-            elif any(cells := log.cells(line)):
+        for line, number in log.other_lines():
+            if any(cells := log.cells(line)):
                 self._read_other(cells, number, is_names=bool(_NAMES_LINE.match(line)))
                 self._above = cells
 
@@ -103,9 +99,9 @@ class _Reader:
         elif stamp := CLOCK.fullmatch(cells[0].zfill(8)):
             if text := " ".join(filter(None, cells[1:])):
                 self.remarks.append((number, clock_us(stamp), text))
-        elif self._wants_units and not cells[0]:
+        elif self._units_before_row == self.log.n_rows and not cells[0]:
             self.log.units.update(zip(self._names, cells, strict=False))
-            self._wants_units = False
+            self._units_before_row = None
         elif ":" in cells[0] and len(cells) == 2:
             if self._names and self._constants.get(cells[0]) != cells[1]:
                 self.remarks.append((number, None, " = ".join(cells)))
@@ -129,8 +125,9 @@ class _Reader:
             [cell if owners[cell] == i or not cell else f"{groups[i]}:{cell}" for i, cell in enumerate(cells)]
         )
         self.groups.update(zip(self._names, groups, strict=False))
-        self.log.start_section(self._names, number)
-        self._wants_units = True
+        row = rf'[^\w\n]*\d+"? *{re.escape(self.log.delimiter)} *"?\d'
+        self.log.start_section(self._names, number, row)
+        self._units_before_row = self.log.n_rows
 
 
 def _times(table: RawTable, options: ReadOptions) -> Times:
@@ -169,13 +166,12 @@ def _sheet_remarks(sheet: TextFile, first_row_us: int) -> list[Remark]:
     """They are in order, and have only a time of day."""
     remarks: list[Remark] = []
     after_us = 0
-    with suppress(PlantrcError):  # an empty sheet
-        log = Log(sheet, ",")
-        for cells in filter(None, map(log.cells, log.lines)):
-            if (stamp := CLOCK.fullmatch(cells[0])) and any(cells[1:]):
-                back_us = 2 * HOUR_US if remarks else DAY_US // 2
-                after_us += (clock_us(stamp) - first_row_us - after_us + back_us) % DAY_US - back_us
-                remarks.append(Remark(0, after_us, " ".join(filter(None, cells[1:]))))
+    log = Log(sheet, ",", ReadOptions())
+    for line, _ in log.other_lines():
+        if len(cells := log.cells(line)) > 1 and (stamp := CLOCK.fullmatch(cells[0])):
+            back_us = 2 * HOUR_US if remarks else DAY_US // 2
+            after_us += (clock_us(stamp) - first_row_us - after_us + back_us) % DAY_US - back_us
+            remarks.append(Remark(0, after_us, " ".join(filter(None, cells[1:]))))
     return remarks
 
 

@@ -1,8 +1,13 @@
 """The rows of a log that mixes them with remarks, and may change its columns part of the way down."""
 
 import re
-from collections.abc import Mapping, Sequence
+from array import array
+from collections import deque
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import groupby, islice
 
 import numpy as np
 import pyarrow as pa
@@ -12,37 +17,61 @@ from plantrc.dataset.daytime import DAY_US, SECOND_US
 from plantrc.dataset.table import FloatArray, IntArray
 from plantrc.errors import PlantrcError
 from plantrc.importers.assembly import Remark
-from plantrc.importers.cells import TYPED_FROM_BYTES, Splitter, concatenate
-from plantrc.importers.last_line import is_cut_short, last_line_notice
+from plantrc.importers.cells import N_THREADS, SAMPLE_CHARS, TYPED_FROM_BYTES, Splitter, concatenate
+from plantrc.importers.last_line import ROWS_COMPARED, is_cut_short, last_line_notice
 from plantrc.importers.raw_table import RawTable, ReadOptions, batches_in_memory, count_of
 from plantrc.importers.rows import split_line
 from plantrc.importers.spelling import MAX_COLUMNS
 from plantrc.importers.text_file import TextFile
 
 CLOCK = re.compile(r"([01]?\d|2[0-3]):([0-5]\d):([0-5]\d)")
-_SAMPLE_ROWS = 200
 
 
 @dataclass
 class _Section:
+    """Rows wait in `pending`, with one cell for each name, to become `tables`. `latest` are as written."""
+
     names: list[str]
     line: int
-    rows: list[str] = field(default_factory=list)
+    row: re.Pattern[str]
+    end_of_rows: re.Pattern[str]
+    splitter: Splitter | None = None
+    pending: list[bytes] = field(default_factory=list)
+    tables: list[Future[pa.Table]] = field(default_factory=list)
+    latest: deque[str] = field(default_factory=lambda: deque(maxlen=ROWS_COMPARED))
+    n_rows: int = 0
     n_misfits: int = 0
 
 
 class Log:
-    """Give it each header and each row in turn, then ask for the `table`."""
+    """Go through `other_lines`, starting a section at each header, and then ask for the `table`."""
 
-    def __init__(self, file: TextFile, delimiter: str) -> None:
+    def __init__(self, file: TextFile, delimiter: str, options: ReadOptions) -> None:
         self.file = file
         self.delimiter = delimiter
-        self.lines = file.text().split("\n")
-        self.row_lines: list[int] = []
         self.units: dict[str, str] = {}
         self.notices = list(file.notices)
+        self._options = options
+        self._row_lines = array("q")
         self._sections: list[_Section] = []
         self._damaged_lines: list[int] = []
+        self._open_line: int | None = None  # the last, if it has no line end
+        self._cell_content = bytes(set(range(256)) - set(f'{delimiter}"\n'.encode()))
+
+    @property
+    def n_rows(self) -> int:
+        return len(self._row_lines)
+
+    def other_lines(self) -> Iterator[tuple[str, int]]:
+        """Each line that is no row, with its number. The rows between them are gathered meanwhile."""
+        line = 1
+        with ThreadPoolExecutor(N_THREADS) as pool:
+            for block in self.file.blocks(1):
+                line = yield from self._sort_lines(self.file.decode(block), line)
+                for section in (section for section in self._sections if section.pending):
+                    rows, section.pending = b"".join(section.pending), []
+                    section.splitter = section.splitter or self._splitter_for(rows, len(section.names))
+                    section.tables.append(pool.submit(section.splitter.split, rows))
 
     def cells(self, line: str) -> list[str]:
         """Without the empty cells that a spreadsheet pads a line with."""
@@ -51,75 +80,39 @@ class Log:
             cells.pop()
         return cells
 
-    def start_section(self, names: list[str], line: int) -> None:
+    def start_section(self, names: list[str], line: int, row: str) -> None:
+        """`row` is a pattern for the start of a row, which must not reach into the next line."""
         if len(names) > MAX_COLUMNS:
             raise PlantrcError(
                 f"{self.file.source} has more than {MAX_COLUMNS:,} columns, which is the limit"
             )
         if not self._sections or self._sections[-1].names != names:
-            self._sections.append(_Section(names, line))
-
-    def add_row(self, row: str, line: int) -> None:
-        section, delimiter = self._sections[-1], self.delimiter
-        width = len(section.names)
-        if line == len(self.lines):  # It has no line end.
-            rows = [self.lines[each - 1] for each in self.row_lines[-20:] if each > section.line]
-            cut = row.count('"') % 2 == 1 or is_cut_short([*rows, row], delimiter, width, True)
-            self.notices.append(last_line_notice(line, cut))
-            if cut:
-                return
-        surplus = row.count(delimiter) + 1 - width
-        if surplus > 0 and row.endswith(delimiter * surplus) and '"' not in row:
-            row = row[:-surplus]
-        elif surplus or ('"' in row and not self._has_plain_quotes(row)):
-            cells = split_line(row, delimiter)
-            if len(cells) < width or any(cells[width:]):
-                section.n_misfits += 1
-                self.leave_out(line)
-                return
-            row = delimiter.join('"' + cell.replace('"', "") + '"' for cell in cells[:width])
-        section.rows.append(row)
-        self.row_lines.append(line)
+            self._sections.append(_Section(names, line, re.compile(row), re.compile(f"\n(?!{row})")))
 
     def leave_out(self, line: int) -> None:
         """A line that starts like a row, and is not a whole one."""
-        if line == len(self.lines):
+        if line == self._open_line:
             self.notices.append(last_line_notice(line, cut=True))
         else:
             self._damaged_lines.append(line)
 
-    def table(self, options: ReadOptions, constants: Mapping[str, FloatArray] | None = None) -> RawTable:
+    def table(self, constants: Mapping[str, FloatArray] | None = None) -> RawTable:
         """`constants` are added as columns, unless the rows have one of that name."""
-        source, lines = self.file.source, np.array(self.row_lines)
+        source, lines = self.file.source, self._row_lines
         for section in self._sections:
-            if section.n_misfits > max(len(section.rows), 1):
+            if section.n_misfits > max(section.n_rows, 1):
                 raise PlantrcError(
                     f"{source}, line {section.line}: most rows below do not have the {len(section.names)} "
                     "columns that are named there"
                 )
-        if not len(lines):
+        if not lines:
             raise PlantrcError(f"{source} has no rows of data")
         if self._damaged_lines:
             count = count_of(len(self._damaged_lines), "line")
             self.notices.append(f"left out {count} cut short or damaged, first line {self._damaged_lines[0]}")
-        self.lines = []  # They are as large as the file.
-        decimal = options.decimal
-        tables = []
-        for section in (section for section in self._sections if section.rows):
-            splitter = Splitter(len(section.names), self.delimiter, options.missing)
-            data = _joined(section.rows)
-            try:
-                if len(data) > TYPED_FROM_BYTES:
-                    splitter = splitter.typed_like(
-                        splitter.split(_joined(section.rows[:_SAMPLE_ROWS])), options, None
-                    )
-                    decimal = splitter.decimal or decimal
-                tables.append(splitter.split(data, use_threads=True).rename_columns(section.names))
-            except pa.ArrowInvalid as error:
-                raise PlantrcError(
-                    f"{source}: cannot split the rows below line {section.line}: {error}"
-                ) from error
-        table = concatenate(tables, decimal)
+        marks = (section.splitter.decimal for section in self._sections if section.splitter)
+        decimal = next(filter(None, marks), self._options.decimal)
+        table = concatenate([table for section in self._sections for table in self._tables(section)], decimal)
         if len(table) != len(lines):
             raise PlantrcError(f"{source}: a stray quote joins some of its rows; remove it")
         for name, values in (constants or {}).items():
@@ -139,7 +132,7 @@ class Log:
     def place(self, remarks: Sequence[tuple[int, int | None, str]], clock_us: IntArray) -> list[Remark]:
         """From each remark's line, time of day if it has one, and text; and each row's time on that clock."""
         placed = []
-        following = np.searchsorted(self.row_lines, [line for line, _, _ in remarks]).tolist()
+        following = np.searchsorted(self._row_lines, [line for line, _, _ in remarks]).tolist()
         for after, (_, time_of_day_us, text) in zip(following, remarks, strict=True):
             rows = (min(after, len(clock_us) - 1), max(after - 1, 0))
             if time_of_day_us is None:
@@ -152,16 +145,87 @@ class Log:
             placed.append(Remark(rows[nearer], lags[nearer], text))
         return placed
 
-    def _has_plain_quotes(self, row: str) -> bool:
-        """One pair, inside a cell."""
-        pieces = row.split('"')
-        return len(pieces) == 3 and self.delimiter not in pieces[1]
+    def _sort_lines(self, text: str, line: int) -> Generator[tuple[str, int], None, int]:
+        """Returns the number of the next line."""
+        start = 0
+        while start < len(text):
+            if not (end := text.find("\n", start) + 1):
+                self._open_line = line
+            if not self._sections or not self._sections[-1].row.match(text, start):
+                yield text[start : end - 1 if end else None], line
+                line += 1
+            elif end:
+                found = self._sections[-1].end_of_rows.search(text, start)
+                end = found.end() if found else text.rindex("\n") + 1
+                line = self._add_rows(text[start:end], line)
+            else:
+                self._add_open_row(text[start:], line)
+            start = end or len(text)
+        return line
+
+    def _add_rows(self, text: str, line: int) -> int:
+        """Whole lines, together where their separators and quotes stand alike. Returns the next line."""
+        section, data, delimiter = self._sections[-1], text.encode(), self.delimiter.encode()
+        marks = data.translate(None, self._cell_content)
+        pattern, n_rows = marks[: marks.index(b"\n") + 1], marks.count(b"\n")
+        if marks != pattern * n_rows:
+            rows = iter(data.splitlines(keepends=True))
+            for _, alike in groupby(marks.splitlines()):
+                line = self._add_rows(b"".join(islice(rows, len(list(alike)))).decode(), line)
+            return line
+        n_padding = pattern.count(delimiter) + 1 - len(section.names)
+        unpadded = data.replace(delimiter * n_padding + b"\n", b"\n") if n_padding > 0 else data
+        has_plain_quotes = b'"' not in pattern.replace(b'""', b"")
+        if has_plain_quotes and len(unpadded) == len(data) - n_padding * n_rows:
+            self._keep(unpadded, range(line, line + n_rows))
+            section.latest.extend(text.rsplit("\n", ROWS_COMPARED + 1)[:-1])
+        else:
+            for number, row in enumerate(text.split("\n")[:-1], line):
+                self._add_row(row, number)
+        return line + n_rows
+
+    def _add_open_row(self, row: str, line: int) -> None:
+        section = self._sections[-1]
+        rows, width = [*section.latest, row], len(section.names)
+        cut = row.count('"') % 2 == 1 or is_cut_short(rows, self.delimiter, width, logged=True)
+        self.notices.append(last_line_notice(line, cut))
+        if not cut:
+            self._add_row(row, line)
+
+    def _add_row(self, row: str, line: int) -> None:
+        section, cells = self._sections[-1], split_line(row, self.delimiter)
+        width = len(section.names)
+        if len(cells) < width or any(cells[width:]):
+            section.n_misfits += 1
+            self.leave_out(line)
+            return
+        quoted = self.delimiter.join('"' + cell.replace('"', "") + '"' for cell in cells[:width])
+        self._keep(f"{quoted}\n".encode(), [line])
+        section.latest.append(row)
+
+    def _keep(self, rows: bytes, lines: Sequence[int]) -> None:
+        section = self._sections[-1]
+        section.pending.append(rows)
+        section.n_rows += len(lines)
+        self._row_lines.extend(lines)
+
+    def _splitter_for(self, rows: bytes, width: int) -> Splitter:
+        splitter = Splitter(width, self.delimiter, self._options.missing)
+        if self.file.n_bytes > TYPED_FROM_BYTES:
+            with suppress(pa.ArrowInvalid):  # The fault is met again in the whole block.
+                sample = splitter.split(rows[: rows.find(b"\n", SAMPLE_CHARS) + 1 or None])
+                return splitter.typed_like(sample, self._options, None)
+        return splitter
+
+    def _tables(self, section: _Section) -> list[pa.Table]:
+        try:
+            return [table.result().rename_columns(section.names) for table in section.tables]
+        except pa.ArrowInvalid as error:
+            raise PlantrcError(
+                f"{self.file.source}: cannot split the rows below line {section.line}: {error}"
+            ) from error
 
 
 def clock_us(match: re.Match[str]) -> int:
     """The time of day in a match of `CLOCK`."""
     return (int(match[1]) * 3600 + int(match[2]) * 60 + int(match[3])) * SECOND_US
-
-
-def _joined(rows: list[str]) -> bytes:
-    return "\n".join([*rows, ""]).encode()
