@@ -86,7 +86,7 @@ def commands(folder: Path, real: Path | None) -> None:
     measure("`flowering eval`, 22,000 observations in 40 environments", f"flowering eval {tables}", folder)
     measure("`flowering explain`, the same", f"flowering explain {tables}", folder)
     measure("`flowering train`, the same", f"flowering train {tables} -o model.json", folder)
-    measure("`flowering predict`, the same", f"flowering predict model.json {tables} -o dates.csv", folder)
+    measure("`flowering predict`, the same", f"flowering predict --model model.json {tables} -o dates.csv", folder)
 
 
 if __name__ == "__main__":

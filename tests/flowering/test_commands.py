@@ -31,7 +31,9 @@ def predict(cli, *arguments):
 def under_schedule(cli, model_file, tmp_path):
     def run(option="--schedule", day=25, night=16, dusk="20:00", days=150):
         (tmp_path / "s.csv").write_text(SCHEDULE.format(day=day, night=night, dusk=dusk, days=days))
-        return predict(cli, model_file, option, "s.csv", "--genotype", "L1", "--sowing-date", "2025-01-01")[0]
+        return predict(
+            cli, "--model", model_file, option, "s.csv", "--genotype", "L1", "--sowing-date", "2025-01-01"
+        )[0]
 
     return run
 
@@ -57,6 +59,7 @@ def test_train_then_predict_to_a_file(cli, paths, tmp_path, monkeypatch):
     assert "already exists" in cli("flowering", "train", *options(paths), fails=True).stderr
     (tmp_path / "next.csv").write_text("env,genotype\nE3,L2\nE3,=cmd()\n")
     arguments = [
+        "--model",
         "flowering-model.json",
         "--observations",
         "next.csv",
@@ -119,7 +122,7 @@ def test_a_run_is_weather_on_its_own_clock(cli, model_file, under_schedule, tmp_
     samples = table.assign(time=utc, seq=table.index, time_source="host", span_ms=HOUR)
     samples.to_parquet(run / SAMPLES_NAME / f"part-{0:012}.parquet")
 
-    arguments = (model_file, "--genotype", "L1")
+    arguments = ("--model", model_file, "--genotype", "L1")
     (recorded,) = predict(cli, *arguments, "--run", run)
     assert recorded["sowing_date"] == "2025-01-01"
     assert recorded["days_to_flower"] == pytest.approx(under_schedule()["days_to_flower"], abs=0.1)
@@ -135,8 +138,8 @@ def test_a_chambers_days_are_summarised_and_a_part_of_a_day_is_missing():
 
 
 def test_predict_says_what_it_lacks(cli, model_file, paths):
-    assert "give a MODEL" in cli("flowering", "predict", *options(paths, "weather"), fails=True).stderr
-    assert "needs --weather" in cli("flowering", "predict", model_file, fails=True).stderr
-    unused = (model_file, *options(paths, "weather"), "--light", "par")
+    assert "give a --model" in cli("flowering", "predict", *options(paths, "weather"), fails=True).stderr
+    assert "needs --weather" in cli("flowering", "predict", "--model", model_file, fails=True).stderr
+    unused = ("--model", model_file, *options(paths, "weather"), "--light", "par")
     assert "--light needs a --schedule" in cli("flowering", "predict", *unused, fails=True).stderr
-    assert "not a model" in cli("flowering", "predict", paths["weather"], fails=True).stderr
+    assert "not a model" in cli("flowering", "predict", "--model", paths["weather"], fails=True).stderr

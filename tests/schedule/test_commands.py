@@ -57,7 +57,7 @@ def test_the_summary_agrees_with_a_calculation_by_hand(cli, tmp_path):
 
 def test_what_the_board_would_slow_down_is_pointed_out(cli):
     cli("schedule", "uniform", "-o", "s.csv", "--duration", "1m", "--step", "200ms", "--night", "light", 0, 9)
-    shown = " ".join(cli("schedule", "show", "s.csv", "-o", "s.svg").stdout.split())
+    shown = " ".join(cli("schedule", "show", "s.csv", "-o", "s.svg").stderr.split())
     assert "light switches back sooner than its relays may" in shown and "for 100% of the time" in shown
 
 

@@ -102,7 +102,7 @@ def test_the_commands_of_the_manual(cli):
 
     assert (
         "outside the range of training"
-        in cli("predict", "model.json", "next.csv", "-o", "out.parquet").stdout
+        in cli("predict", "model.json", "next.csv", "-o", "out.parquet").stderr
     )
     assert pd.read_parquet("out.parquet").outside_range.all()
     save_model(trained().model, "best.json")

@@ -4,133 +4,97 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-from click.core import ParameterSource
 
-from plantrc.cli.batch_options import worker_options
-from plantrc.cli.options import (
-    EXISTING_FILE,
-    EXISTING_PATH,
-    FOLDER,
-    NEW_FILE,
-    check_output,
-    json_option,
-    notify,
-    overwrite_option,
-    print_json,
-    together,
-)
-from plantrc.cli.reading_options import READING_OPTIONS, reading_options
-from plantrc.cli.study_options import (
-    benchmark_options,
-    load_with,
-    role_options,
-    spare_blas_threads,
-    study_options,
-    take_benchmarks,
-)
-from plantrc.errors import PlantrcError
-from plantrc.files import holds_files
-from plantrc.run.manifest import MANIFEST_NAME
+from plantrc.cli.command import Option, argument, command, given_flags, take
+from plantrc.cli.options import OVERWRITE, REPORT, WORKERS, model_option
+from plantrc.cli.outcome import Outcome, notify
+from plantrc.cli.outputs import check_outputs
+from plantrc.cli.progress import counting
+from plantrc.cli.reading_options import READING, READING_SECTION
+from plantrc.cli.study_options import CONTROL, FITTING, ROLES, TASKS, load_with, spare_blas_threads
+from plantrc.cli.values import COLUMN, DATA, DURATION, NEW_FOLDER, Count, Text
 
 if TYPE_CHECKING:
-    from plantrc.dataset.quality import Quality
     from plantrc.study.comparison import Comparison
     from plantrc.study.full_study import Study
 
 
-@click.command("check")
-@click.argument("data", type=EXISTING_PATH)
-@together(role_options, reading_options, json_option)
-def check_command(data: Path, as_json: bool, **options: Any) -> None:
+@command("check", argument("data", DATA), *ROLES, sections=READING_SECTION, doing="Checking")
+def check(data: Path, **options: Any) -> Outcome:
     """Look for faulty channels, gaps and correlated inputs.
 
     DATA is a run folder or a table. For a run, it also shows that each sample is stored or accounted for,
     and fails if one is not.
     """
-    from plantrc.run.account import account_for
+    spare_blas_threads()
+    from plantrc.importers import checking
 
-    account = account_for(data) if (data / MANIFEST_NAME).is_file() else None
-    document: dict[str, Any] = {"account": account and account.to_json()}
-    if account and not as_json:
-        click.echo("\n".join([*account.lines(), ""]))
-    try:
-        quality = _check_quality(data, options)
-    except PlantrcError as error:
-        # The account says better what is wrong with a damaged run than a failure to read it does.
-        if account is None or account.ok:
-            raise
-        notify(f"The readings cannot be checked: {error}")
-    else:
-        document |= quality.to_json()
-        if not as_json:
-            from plantrc.report.quality import print_quality
+    found = checking.check(data, **options)
 
-            print_quality(quality)
-    if as_json:
-        print_json(document)
-    if account and not account.ok:
-        raise PlantrcError(f"not every sample of {data} is accounted for")
+    def show() -> None:
+        from plantrc.report.quality import print_quality
+
+        if found.account:
+            click.echo("\n".join([*found.account.lines(), ""]))
+        if found.quality:
+            print_quality(found.quality)
+
+    return Outcome(found, show, failure=found.failure)
 
 
-def _check_quality(data: Path, options: dict[str, Any]) -> "Quality":
-    (dataset,) = load_with([data], options)
-
-    from plantrc.dataset.quality import check_quality
-
-    return check_quality(dataset, **options)
-
-
-def _parse_subsets(_context: click.Context, _option: click.Parameter, text: str | None) -> str | int | None:
-    return int(text) if text and text.isdecimal() else text
-
-
-@click.command("eval")
-@click.argument("data", type=EXISTING_PATH, nargs=-1, required=True)
-@study_options
-@click.option(
-    "--subsets",
-    metavar="all|N",
-    callback=_parse_subsets,
-    help="Score every task on all subsets of the state, or on N.",
+_SCALED = "a range that suits the record"
+_BENCHMARKS = (
+    Option("--driver", type=COLUMN, help="The input that they are computed from.", left_out="the light"),
+    Option("--delay", "delays", type=DURATION, multiple=True, help="A delay to score.", left_out=_SCALED),
+    Option("--degree", "degrees", type=Count(), multiple=True, help="A polynomial's degree."),
+    Option("--narma-order", "narma_orders", type=Count(), multiple=True, help="An order of NARMA."),
+    Option(
+        "--narma",
+        "narma_form",
+        type=click.Choice(["paper", "standard"]),
+        default="paper",
+        help="The form of NARMA.",
+    ),
+    Option("--narma-step", type=DURATION, help="The length of a lag.", left_out="1m, or the sample step"),
 )
-@benchmark_options
-@click.option(
-    "--model", type=EXISTING_FILE, metavar="MODEL", help="Score this saved model as it is, instead."
+_SEVERAL = (*WORKERS, Option("--no-cache", is_flag=True, help="Neither use nor keep earlier results."))
+
+
+@command(
+    "eval",
+    argument("data", DATA, nargs=-1, required=True),
+    *ROLES,
+    CONTROL,
+    TASKS,
+    Option(
+        "--subsets",
+        type=Text("all|N", lambda text: int(text) if text.isdecimal() else text, lambda *_: ["all"]),
+        help="Score every task on all subsets of the state, or on N of them.",
+    ),
+    model_option("Score this saved model as it is, in place of the study."),
+    REPORT,
+    Option("--export", type=NEW_FOLDER, help="Also write the figures as SVG and PDF, and the tables as CSV."),
+    OVERWRITE,
+    sections={"Fitting": FITTING, "Benchmarks": _BENCHMARKS, "Several runs": _SEVERAL, **READING_SECTION},
+    doing="Studying",
 )
-@click.option(
-    "--report", type=NEW_FILE, metavar="FILE.html", help="Also write a page with the findings and plots."
-)
-@click.option(
-    "--export",
-    type=FOLDER,
-    metavar="DIR",
-    help="Also write the figures as SVG and PDF, and the tables as CSV.",
-)
-@click.option("--no-cache", is_flag=True, help="With several runs, neither use nor keep earlier results.")
-@together(worker_options, reading_options, overwrite_option, json_option)
 def eval_command(
     data: tuple[Path, ...],
+    model: Path | None,
     report: Path | None,
     export: Path | None,
     overwrite: bool,
-    as_json: bool,
     **options: Any,
-) -> None:
+) -> Outcome:
     """Study what the state computes, beyond clock and control.
 
     DATA is a run folder, which needs no options, or a table, which needs --state. Several give one table,
-    with the variation and the transfer between them. Without --tasks it does all that the data allows:
-    targets, inputs, delay, polynomial, narma, properties and sweeps.
+    with the variation and the transfer between them. COL is a column's name or a glob. KINDS are targets,
+    inputs, delay, polynomial, narma, properties and sweeps.
     """
-    if model := options.pop("model"):
-        _score_model(model, data, as_json, options)
-        return
-    if report:
-        check_output(report, overwrite, *data, options["control"])
-    if export:
-        check_output(export, True, *data, options["control"])
-        if holds_files(export) and not overwrite:
-            raise PlantrcError(f"{export} is not empty; choose another folder, or add --overwrite")
+    if model:
+        return _score_model(model, data, options)
+    check_outputs([report, export], overwrite, *data, options["control"])
     result = _compare(data, options) if len(data) > 1 else _study(data[0], options)
     if report or export:
         from plantrc.report.html import export_results, write_report
@@ -139,10 +103,11 @@ def eval_command(
             write_report(result, report, overwrite=overwrite)
         if export:
             export_results(result, export, overwrite=overwrite)
-    written = {kind: str(path) for kind, path in (("report", report), ("export", export)) if path}
-    if as_json:
-        print_json(result.to_json() | written)
-        return
+    written = {report: "the findings and plots", export: "the figures and tables"}
+    return Outcome(result, lambda: _print(result), written=written)
+
+
+def _print(result: "Study | Comparison") -> None:
     from plantrc.report.comparison import print_comparison
     from plantrc.report.study_terminal import print_study
     from plantrc.study.comparison import Comparison
@@ -151,52 +116,44 @@ def eval_command(
         print_comparison(result)
     else:
         print_study(result)
-    for kind, path in written.items():
-        click.echo(f"Wrote the {kind} to {path}")
 
 
 def _study(data: Path, options: dict[str, Any]) -> "Study":
-    *workers, _ = (options.pop(name) for name in ("jobs", "scheduler", "no_cache"))
-    if any(workers):
-        notify("Note: one run is studied in this process; --jobs and --scheduler spread several.")
+    several = take(options, _SEVERAL)
+    if several["jobs"] or several["scheduler"]:
+        notify("One run is studied in this process; --jobs and --scheduler spread several.")
     (dataset,) = load_with([data], options)
 
+    from plantrc.study.benchmark_plan import BenchmarkOptions
     from plantrc.study.full_study import run_study
 
-    return run_study(dataset, benchmarks=take_benchmarks(options), **options)
+    return run_study(dataset, benchmarks=BenchmarkOptions(**take(options, _BENCHMARKS)), **options)
 
 
 def _compare(data: tuple[Path, ...], options: dict[str, Any]) -> "Comparison":
     spare_blas_threads()
     from plantrc.batch.runs import compare_runs
     from plantrc.batch.workers import Workers
-    from plantrc.cli.progress_bar import progress_bar
+    from plantrc.study.benchmark_plan import BenchmarkOptions
 
-    options["workers"] = Workers(options.pop("jobs"), options.pop("scheduler"))
+    options["workers"] = Workers(**take(options, WORKERS))
     options["cache"] = not options.pop("no_cache")
-    options["reading"] = {name: options.pop(name) for name in READING_OPTIONS}
-    with progress_bar("Studying the runs") as show:
-        comparison = compare_runs(data, benchmarks=take_benchmarks(options), on_progress=show, **options)
+    options["reading"] = take(options, READING)
+    options["benchmarks"] = BenchmarkOptions(**take(options, _BENCHMARKS))
+    comparison = compare_runs(data, on_progress=counting("Studying the runs"), **options)
     if comparison.n_cached:
-        notify(
-            f"Note: {comparison.n_cached} of {len(data)} runs came from the cache; --no-cache redoes them."
-        )
+        notify(f"{comparison.n_cached} of {len(data)} runs came from the cache; --no-cache redoes them.")
     return comparison
 
 
-def _score_model(model: Path, data: tuple[Path, ...], as_json: bool, options: dict[str, Any]) -> None:
-    context = click.get_current_context()
-    given = {
-        option.name: option.opts[0]
-        for option in context.command.params
-        if context.get_parameter_source(option.name or "") is ParameterSource.COMMANDLINE
-    }
+def _score_model(model: Path, data: tuple[Path, ...], options: dict[str, Any]) -> Outcome:
+    given = given_flags()
     # A model knows its state and inputs, but giving them again as for `train` does no harm.
-    allowed = ("data", "model", "state", "inputs", "targets", "exclude", "split", "as_json", *READING_OPTIONS)
+    allowed = ("model", "exclude", "split", "as_json", *(option.name for option in (*ROLES, *READING)))
     if unused := [flag for name, flag in given.items() if name not in allowed]:
-        raise PlantrcError(f"a saved model is scored as it is, so {unused[0]} does not go with --model")
+        raise click.UsageError(f"a saved model is scored as it is, so {unused[0]} does not go with --model")
     if len(data) > 1:
-        raise PlantrcError("--model scores one run or table at a time")
+        raise click.UsageError("--model scores one run or table at a time")
     (dataset,) = load_with(data, options)
 
     from plantrc.sensing.transfer import score_model
@@ -205,12 +162,10 @@ def _score_model(model: Path, data: tuple[Path, ...], as_json: bool, options: di
     transfer = score_model(
         model, dataset, targets=options["targets"], exclude=options["exclude"], split=split
     )
-    if as_json:
-        print_json(transfer.to_json())
-        return
-    from plantrc.report.sensing import print_transfer
 
-    print_transfer(transfer)
+    def show() -> None:
+        from plantrc.report.sensing import print_transfer
 
+        print_transfer(transfer)
 
-COMMANDS: list[click.Command] = [check_command, eval_command]
+    return Outcome(transfer, show)

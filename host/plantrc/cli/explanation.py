@@ -3,39 +3,23 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import click
-
-from plantrc.cli.options import (
-    EXISTING_PATH,
-    NEW_FILE,
-    check_output,
-    columns_option,
-    json_option,
-    overwrite_option,
-    print_json,
-    together,
-)
-from plantrc.cli.reading_options import READING_OPTIONS, reading_options
+from plantrc.cli.command import Option, argument, command, take
+from plantrc.cli.options import EXCLUDE, OVERWRITE, REPORT, input_option, state_option, target_option
+from plantrc.cli.outcome import Outcome
+from plantrc.cli.outputs import check_outputs
+from plantrc.cli.progress import counting
+from plantrc.cli.reading_options import READING, READING_SECTION
+from plantrc.cli.study_options import SPLIT
+from plantrc.cli.values import DATA, Number
 
 if TYPE_CHECKING:
     from plantrc.explain.results import Explanation
 
-explanation_options = together(
-    click.option(
-        "--group-above",
-        type=click.FloatRange(0, 1, min_open=True),
-        default=0.85,
-        show_default=True,
-        metavar="R",
-        help="Shuffle together what correlates above this; 1 groups nothing.",
-    ),
-    click.option(
-        "--report",
-        type=NEW_FILE,
-        metavar="FILE.html",
-        help="Also write a page, or the picture alone as .png, .svg or .pdf.",
-    ),
-    overwrite_option,
+GROUP_ABOVE = Option(
+    "--group-above",
+    type=Number(0, 1, min_open=True),
+    default=0.85,
+    help="Shuffle together what correlates above this; 1 groups nothing.",
 )
 
 
@@ -44,46 +28,42 @@ def check_report(report: Path | None, overwrite: bool, *sources: Path | None) ->
         from plantrc.report.importance import check_report_name
 
         check_report_name(report)
-        check_output(report, overwrite, *sources)
+        check_outputs([report], overwrite, *sources)
 
 
-def show_explanation(explanation: "Explanation", report: Path | None, overwrite: bool, as_json: bool) -> None:
+def explained(explanation: "Explanation", report: Path | None, overwrite: bool) -> Outcome:
+    from plantrc.report.importance_terminal import print_explanation
+
     if report:
         from plantrc.report.importance import write_explanation
 
         write_explanation(explanation, report, overwrite=overwrite)
-    if as_json:
-        print_json(explanation.to_json() | ({"report": str(report)} if report else {}))
-        return
-    from plantrc.report.importance_terminal import print_explanation
-
-    print_explanation(explanation)
-    if report:
-        click.echo(f"Wrote the report to {report}")
+    return Outcome(
+        explanation, lambda: print_explanation(explanation), written={report: "the ranking, drawn"}
+    )
 
 
-@click.command("explain")
-@click.argument("data", type=EXISTING_PATH)
-@click.option("--target", required=True, metavar="COL", help="What to explain.")
-@columns_option("--state", "state", "The candidates. Left out, a run's state, or all of a table's columns.")
-@columns_option("--input", "inputs", "Inputs to weigh beside the state.")
-@click.option("--split", default="days", metavar="RULE", help="days (the default), last:0.25 or column:NAME.")
-@columns_option("--exclude", "exclude", "Leave out the rows where this column is true.")
-@together(explanation_options, reading_options, json_option)
-def explain_command(data: Path, report: Path | None, overwrite: bool, as_json: bool, **options: Any) -> None:
+@command(
+    "explain",
+    argument("data", DATA),
+    target_option(multiple=False, required=True),
+    state_option("a run's own, or all of a table's columns"),
+    input_option(),
+    REPORT,
+    OVERWRITE,
+    sections={"Fitting": (SPLIT, EXCLUDE, GROUP_ABOVE), **READING_SECTION},
+    doing="Explaining",
+)
+def explain(data: Path, report: Path | None, overwrite: bool, **options: Any) -> Outcome:
     """Find the sensors that a target is read from.
 
-    Four model families are asked, as one family's ranking can be an artefact of its mathematics.
+    DATA is a run folder or a table. Four model families are asked, as one family's ranking can be an
+    artefact of its mathematics. Any --input is weighed beside the state. A --report that ends in .png, .svg
+    or .pdf is the picture alone.
     """
-    from plantrc.cli.progress_bar import progress_bar
     from plantrc.explain.sensors import explain_target
     from plantrc.importers.loading import load_dataset
 
     check_report(report, overwrite, data)
-    dataset = load_dataset(data, **{name: options.pop(name) for name in READING_OPTIONS})
-    with progress_bar("Shuffling") as progress:
-        explanation = explain_target(dataset, progress=progress, **options)
-    show_explanation(explanation, report, overwrite, as_json)
-
-
-COMMANDS: list[click.Command] = [explain_command]
+    dataset = load_dataset(data, **take(options, READING))
+    return explained(explain_target(dataset, progress=counting("Shuffling"), **options), report, overwrite)

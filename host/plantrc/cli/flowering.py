@@ -1,224 +1,155 @@
 """Commands that predict and explain flowering time."""
 
-from dataclasses import replace
-from datetime import date, datetime
+from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from plantrc.cli.explanation import check_report, explanation_options, show_explanation
-from plantrc.cli.options import (
-    EXISTING_FILE,
-    EXISTING_PATH,
-    NEW_FILE,
-    Decorator,
-    check_output,
-    json_option,
-    overwrite_option,
-    print_json,
-    together,
-)
-from plantrc.cli.reading_options import CELL_OPTIONS, READING_OPTIONS, cell_options, reading_options
-from plantrc.errors import PlantrcError
+from plantrc.cli.command import Group, Option, command
+from plantrc.cli.explanation import GROUP_ABOVE, check_report, explained
+from plantrc.cli.options import OVERWRITE, REPORT, SCHEDULES_RIG, model_option, output_option
+from plantrc.cli.outcome import Outcome
+from plantrc.cli.outputs import check_outputs
+from plantrc.cli.progress import counting
+from plantrc.cli.reading_options import CELLS_SECTION, READING_SECTION
+from plantrc.cli.values import COLUMN, DATA, FILE, FILE_OR_FOLDER, NAME
 
 if TYPE_CHECKING:
     from plantrc.flowering.evaluation import LeaveOut
-    from plantrc.flowering.weather import Weather
 
 _TABLES = {
-    "observations": "env, genotype, sowing_date, and days_to_flower or flowering_date.",
-    "weather": "env, date, tmin_c and tmax_c or tmean_c, and whatever else was measured.",
-    "environments": "env, lat, year and sowing_date.",
-    "markers": "genotype, and a column of numbers for each marker.",
+    "observations": "A table of env, genotype, sowing_date, and days_to_flower or flowering_date.",
+    "weather": "A table of env, date, tmin_c and tmax_c or tmean_c, and whatever else was measured.",
+    "environments": "A table of env, lat, year and sowing_date.",
+    "markers": "A table of genotype, and a column of numbers for each marker.",
 }
-_CHAMBER_COLUMNS = ("temperature", "light", "humidity")
 
 
-def _table_options(*required: str) -> Decorator:
-    options = (
-        click.option(f"--{name}", type=EXISTING_PATH, required=name in required, metavar="FILE", help=text)
+def _table_options(*required: str) -> list[Option]:
+    return [
+        Option(f"--{name}", type=FILE_OR_FOLDER, required=name in required, help=text)
         for name, text in _TABLES.items()
-    )
-    return together(*options)
+    ]
 
 
-_trial_options = _table_options("observations", "weather")
+_TRIAL = _table_options("observations", "weather")
 
 
-@click.group()
-def flowering() -> None:
-    """Predict and explain flowering time from weather and genotype."""
-
-
-@flowering.command("eval")
-@_trial_options
-@click.option(
-    "--leave-out",
-    type=click.Choice(["environment", "year", "genotype"]),
-    default="environment",
-    show_default=True,
-    help="What the models are tested on without having seen it.",
+@command(
+    "eval",
+    *_TRIAL,
+    Option(
+        "--leave-out",
+        type=click.Choice(["environment", "year", "genotype"]),
+        default="environment",
+        help="What the models are tested on without having seen it.",
+    ),
+    sections=CELLS_SECTION,
+    doing="Validating",
 )
-@together(cell_options, json_option)
-def eval_command(leave_out: "LeaveOut", as_json: bool, **sources: Any) -> None:
-    """Score the models on environments, years or lines that they have not seen."""
-    from plantrc.cli.progress_bar import progress_bar
+def eval_command(leave_out: "LeaveOut", **sources: Any) -> Outcome:
+    """Score the models on unseen environments, years or lines."""
     from plantrc.flowering.evaluation import evaluate_flowering
     from plantrc.flowering.inputs import read_inputs
     from plantrc.flowering.terminal import print_evaluation
 
-    with progress_bar("Validating") as progress:
-        evaluation = evaluate_flowering(read_inputs(**sources), leave_out=leave_out, progress=progress)
-    if as_json:
-        print_json(evaluation.to_json())
-    else:
-        print_evaluation(evaluation)
+    inputs = read_inputs(**sources)
+    evaluation = evaluate_flowering(inputs, leave_out=leave_out, progress=counting("Validating"))
+    return Outcome(evaluation, lambda: print_evaluation(evaluation))
 
 
-@flowering.command("train")
-@_trial_options
-@click.option(
-    "-o",
-    "--output",
-    type=NEW_FILE,
-    default="flowering-model.json",
-    show_default=True,
-    metavar="MODEL",
-    help="The model file to write.",
+@command(
+    "train",
+    *_TRIAL,
+    output_option("MODEL", default="flowering-model.json"),
+    OVERWRITE,
+    sections=CELLS_SECTION,
+    doing="Training",
 )
-@together(cell_options, overwrite_option, json_option)
-def train_command(output: Path, overwrite: bool, as_json: bool, **sources: Any) -> None:
+def train(output: Path, overwrite: bool, **sources: Any) -> Outcome:
     """Fit a model to all the observations, score it and save it."""
-    from plantrc.cli.progress_bar import progress_bar
     from plantrc.flowering.inputs import read_inputs
     from plantrc.flowering.model import train_flowering
     from plantrc.flowering.terminal import describe_response, print_evaluation
 
-    check_output(output, overwrite, *map(sources.get, _TABLES))
-    with progress_bar("Training") as progress:
-        training = train_flowering(read_inputs(**sources), progress=progress)
+    check_outputs([output], overwrite, *map(sources.get, _TABLES))
+    training = train_flowering(read_inputs(**sources), progress=counting("Training"))
     training.model.save(output, overwrite=overwrite)
-    if as_json:
-        print_json(training.to_json() | {"model": str(output)})
-        return
-    print_evaluation(training.evaluation)
-    click.echo(f"{describe_response(training.model)}\nWrote the model to {output}")
+
+    def show() -> None:
+        print_evaluation(training.evaluation)
+        click.echo(describe_response(training.model))
+
+    return Outcome(training, show, written={output: "a model of flowering time"})
 
 
-@flowering.command("predict")
-@click.argument("model", type=EXISTING_FILE, required=False)
-@click.option("--model", "named_model", type=EXISTING_FILE, metavar="MODEL", help="The same as the argument.")
-@_table_options()
-@click.option("--schedule", type=EXISTING_FILE, help="A chamber schedule as the weather.")
-@click.option(
-    "--rig", type=EXISTING_FILE, help="Left out, rig.toml beside the schedule, or the reference rig."
+_BY_NAME = "found by its name"
+_CHAMBER = (
+    Option("--schedule", type=FILE, help="A chamber's schedule."),
+    SCHEDULES_RIG,
+    Option("--run", type=DATA, help="A run, or a logger's table."),
+    Option("--temperature", type=COLUMN, help="Its air temperature.", left_out=_BY_NAME),
+    Option("--light", type=COLUMN, help="Its light.", left_out=_BY_NAME),
+    Option("--humidity", type=COLUMN, help="Its relative humidity.", left_out=_BY_NAME),
 )
-@click.option("--run", type=EXISTING_PATH, metavar="DATA", help="A run, or a logger's table, as the weather.")
-@click.option("--temperature", metavar="COL", help="The chamber's air temperature, if not found by name.")
-@click.option("--light", metavar="COL", help="Its light.")
-@click.option("--humidity", metavar="COL", help="Its relative humidity.")
-@click.option("--genotype", "genotypes", multiple=True, metavar="NAME", help="A line; may be repeated.")
-@click.option(
-    "--sowing-date",
-    type=click.DateTime(["%Y-%m-%d"]),
-    metavar="YYYY-MM-DD",
-    help="Left out: as in --environments, a run's first day, or today for a schedule.",
+
+
+@command(
+    "predict",
+    model_option("A model from `plantrc flowering train`."),
+    *_table_options(),
+    Option("--genotype", "genotypes", type=NAME, multiple=True, help="A line to predict."),
+    Option(
+        "--sowing-date",
+        type=click.DateTime(["%Y-%m-%d"]),
+        metavar="YYYY-MM-DD",
+        help="When it is sown.",
+        left_out="as in --environments, a run's first day, or today for a schedule",
+    ),
+    output_option("OUT.csv"),
+    OVERWRITE,
+    sections={"A chamber as the weather": _CHAMBER, **READING_SECTION},
+    doing="Predicting",
 )
-@click.option("-o", "--output", type=NEW_FILE, metavar="OUT.csv", help="Also write a CSV or Parquet file.")
-@together(reading_options, overwrite_option, json_option)
-def predict_command(
-    model: Path | None,
-    named_model: Path | None,
-    genotypes: tuple[str, ...],
-    sowing_date: datetime | None,
-    output: Path | None,
-    overwrite: bool,
-    as_json: bool,
-    **options: Any,
-) -> None:
+def predict(sowing_date: datetime | None, output: Path | None, overwrite: bool, **options: Any) -> Outcome:
     """Predict flowering dates, with 90 % intervals.
 
-    With MODEL, for the rows of --observations, or for each --genotype in each environment. Without, a
-    model is first trained on --observations, and predicts the rows that have no flowering time.
+    With --model, for the rows of --observations, or for each --genotype in each environment. Without, a
+    model is first trained on --observations, and predicts the rows that have no flowering time. The output
+    is CSV or Parquet.
     """
-    from plantrc.cli.progress_bar import progress_bar
-    from plantrc.flowering.inputs import read_inputs
-    from plantrc.flowering.model import FloweringModel, train_flowering
-    from plantrc.flowering.prediction import predict_flowering, rows_to_predict
+    from plantrc.flowering.forecasting import forecast_flowering
     from plantrc.flowering.terminal import print_forecast
     from plantrc.report.table_file import check_table_name
 
-    model, sown = model or named_model, sowing_date.date() if sowing_date else None
-    if not model and not (options["observations"] and options["weather"]):
-        raise PlantrcError("give a MODEL from `plantrc flowering train`, or --observations and --weather")
     if output:
         check_table_name(output)
-        check_output(output, overwrite, model, *map(options.get, (*_TABLES, "schedule", "run")))
-    fitted = FloweringModel.load(model) if model else None
-    chamber = _chamber(options, sown, trains=fitted is None)
-    inputs = read_inputs(**{name: options[name] for name in (*_TABLES, *CELL_OPTIONS)})
-    if fitted is None:
-        with progress_bar("Training") as progress:
-            fitted = train_flowering(inputs, progress=progress).model
-        inputs = (
-            replace(inputs, observations=None) if chamber or genotypes or sown else rows_to_predict(inputs)
-        )
-    inputs = replace(inputs, weather=chamber or inputs.weather)
-    forecast = predict_flowering(fitted, inputs, genotypes=genotypes, sowing_date=sown)
+    check_outputs([output], overwrite, *map(options.get, (*_TABLES, "model", "schedule", "run")))
+    sown = sowing_date.date() if sowing_date else None
+    forecast = forecast_flowering(sowing_date=sown, progress=counting("Training"), **options)
     if output:
         forecast.write(output, overwrite=overwrite)
-    if as_json:
-        print_json(forecast.to_json() | ({"output": str(output)} if output else {}))
-        return
-    print_forecast(forecast)
-    if output:
-        click.echo(f"Wrote {output}")
+    return Outcome(forecast, lambda: print_forecast(forecast), written={output: "the predictions"})
 
 
-def _chamber(options: dict[str, Any], sown: date | None, trains: bool) -> "Weather | None":
-    """The schedule or run that stands for the weather. One given as --weather is moved in `options`."""
-    from plantrc.flowering.chamber import chamber_weather, kind_of_weather
-    from plantrc.importers.loading import load_dataset
+@command("explain", *_TRIAL, GROUP_ABOVE, REPORT, OVERWRITE, sections=CELLS_SECTION, doing="Explaining")
+def explain(group_above: float, report: Path | None, overwrite: bool, **sources: Any) -> Outcome:
+    """Find what flowering depends on, in three model families.
 
-    reading = {name: options[name] for name in CELL_OPTIONS}
-    given = [kind for kind in ("schedule", "run", *["weather"] * (not trains)) if options[kind]]
-    if len(given) > 1:
-        raise PlantrcError(f"--{given[0]} and --{given[1]} both give the weather; keep one")
-    if given == ["weather"] and (kind := kind_of_weather(options["weather"], **reading)) != "daily":
-        options[kind], options["weather"] = options["weather"], None
-    if path := options["schedule"]:
-        from plantrc.rig.loading import RIG_FILE_NAME, load_rig
-        from plantrc.schedule.csv_format import read_schedule
-        from plantrc.schedule.setpoints import schedule_dataset
-
-        nearby = path.with_name(RIG_FILE_NAME)
-        rig = load_rig(options["rig"] or (nearby if nearby.is_file() else None))
-        data = schedule_dataset(read_schedule(path, encoding=options["encoding"]), rig, sown or date.today())
-    elif options["run"]:
-        data = load_dataset(options["run"], **{name: options[name] for name in READING_OPTIONS})
-    else:
-        for name in (*_CHAMBER_COLUMNS, "rig", "time_column", "tz"):
-            if options[name]:
-                raise PlantrcError(f"--{name.replace('_', '-')} needs a --schedule or a --run")
-        return None
-    return chamber_weather(data, **{name: options[name] for name in _CHAMBER_COLUMNS})
-
-
-@flowering.command("explain")
-@together(_trial_options, explanation_options, cell_options, json_option)
-def explain_command(
-    group_above: float, report: Path | None, overwrite: bool, as_json: bool, **sources: Any
-) -> None:
-    """Find what flowering depends on, in three model families side by side."""
-    from plantrc.cli.progress_bar import progress_bar
+    A --report that ends in .png, .svg or .pdf is the picture alone.
+    """
     from plantrc.flowering.explanation import explain_flowering
     from plantrc.flowering.inputs import read_inputs
 
     check_report(report, overwrite, *map(sources.get, _TABLES))
-    with progress_bar("Shuffling") as progress:
-        explanation = explain_flowering(read_inputs(**sources), group_above=group_above, progress=progress)
-    show_explanation(explanation, report, overwrite, as_json)
+    inputs = read_inputs(**sources)
+    explanation = explain_flowering(inputs, group_above=group_above, progress=counting("Shuffling"))
+    return explained(explanation, report, overwrite)
 
 
-COMMANDS: list[click.Command] = [flowering]
+flowering = Group(
+    "flowering",
+    "Predict and explain flowering time from weather and genotype.",
+    {"Commands": [eval_command, train, predict, explain]},
+)

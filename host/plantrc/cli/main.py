@@ -1,6 +1,7 @@
-"""The `plantrc` command."""
+"""The `plantrc` command, and how it ends when something goes wrong."""
 
 import io
+import os
 import sys
 from typing import Any
 
@@ -9,10 +10,8 @@ import click
 from plantrc.cli import (
     board,
     calibration,
-    deployment,
     evaluation,
     explanation,
-    flashing,
     flowering,
     importing,
     models,
@@ -22,50 +21,82 @@ from plantrc.cli import (
     simulation,
     traits,
 )
+from plantrc.cli.command import Group
+from plantrc.cli.outcome import say
 from plantrc.errors import PlantrcError
 from plantrc_protocol import RELEASE
 
+_INTERRUPTED = 130  # what a shell reports for Ctrl-C
 
-class _Commands(click.Group):
+
+class _Plantrc(Group):
+    def main(self, *args: Any, **settings: Any) -> Any:
+        if os.environ.get("_PLANTRC_COMPLETE") == "bash_complete":
+            from click.shell_completion import add_completion_class
+
+            from plantrc.cli.bash_completion import WholeWordBashComplete
+
+            add_completion_class(WholeWordBashComplete)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # a redirected console on Windows lacks most characters
+        return super().main(*args, **settings)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on this one, as `plantrc ... | head` should
-        except (PlantrcError, OSError) as error:
+        except PlantrcError as error:
             raise click.ClickException(str(error)) from error
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)  # in the order of an experiment, not of the alphabet
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(RELEASE, prog_name="plantrc")
-def main() -> None:
-    """Use a living plant as a physical reservoir computer.
-
-    New here? `plantrc demo` runs a whole experiment on a virtual board.
-    """
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a redirected console on Windows lacks most characters
+        except OSError as error:
+            raise click.ClickException(_readable(error)) from error
+        except MemoryError as error:
+            raise click.ClickException("out of memory; close other programs, or use less data") from error
+        except (KeyboardInterrupt, click.Abort) as error:
+            if not isinstance(error.__context__ or error, KeyboardInterrupt) and type(error) is click.Abort:
+                raise  # a question was answered with no
+            say("\nInterrupted.")
+            ctx.exit(_INTERRUPTED)
 
 
-for _command in (
-    simulation.demo,
-    simulation.sim,
-    simulation.sim_camera,
-    *preparation.COMMANDS,
-    *schedules.COMMANDS,
-    *flashing.COMMANDS,
-    *calibration.COMMANDS,
-    *board.COMMANDS,
-    *recording.COMMANDS,
-    *importing.COMMANDS,
-    *evaluation.COMMANDS,
-    *models.COMMANDS,
-    *deployment.COMMANDS,
-    *explanation.COMMANDS,
-    *flowering.COMMANDS,
-    *traits.COMMANDS,
-):
-    main.add_command(_command)
+def _readable(error: OSError) -> str:
+    """Without Python's `[Errno 13]` and quotes. Of a rename, the new name is the one that the user knows."""
+    path, cause = error.filename2 or error.filename, error.strerror or str(error)
+    return f"{path}: {cause}" if path else cause
+
+
+main = _Plantrc(
+    "plantrc",
+    "Use a living plant as a physical reservoir computer.\n\n"
+    "New here? `plantrc demo` runs a whole experiment on a virtual board. Every command has a --help.",
+    {
+        "Try it without hardware": [simulation.demo, simulation.sim, simulation.sim_camera],
+        "Prepare an experiment": [
+            preparation.init,
+            schedules.schedule,
+            preparation.flash,
+            calibration.calibrate,
+        ],
+        "Run it": [
+            board.upload,
+            board.start,
+            recording.record,
+            board.status,
+            recording.note,
+            board.stop,
+            board.clear_trips,
+            board.erase_card,
+            recording.test_alert,
+        ],
+        "Study a record": [
+            importing.import_command,
+            evaluation.check,
+            evaluation.eval_command,
+            explanation.explain,
+        ],
+        "Make a soft sensor": [models.train, models.predict, models.adapt, models.deploy],
+        "Other plant models": [flowering.flowering, traits.traits],
+    },
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+click.version_option(RELEASE, prog_name="plantrc")(main)

@@ -1,4 +1,4 @@
-"""Commands that train and apply readouts."""
+"""Commands that train readouts, apply them and put them on a board."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -6,149 +6,163 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from plantrc.cli.options import (
-    DURATION,
-    EXISTING_FILE,
-    EXISTING_PATH,
-    NEW_FILE,
-    check_output,
-    columns_option,
-    json_option,
-    overwrite_option,
-    print_json,
-    together,
-)
-from plantrc.cli.reading_options import reading_options
-from plantrc.cli.study_options import evaluate_with, study_options
+from plantrc.cli.command import Option, argument, command, take
+from plantrc.cli.options import EXCLUDE, OVERWRITE, PORT, REPLACE, output_option, target_option
+from plantrc.cli.outcome import Outcome, command_line, notify
+from plantrc.cli.outputs import check_outputs
+from plantrc.cli.progress import counting
+from plantrc.cli.reading_options import READING, READING_SECTION
+from plantrc.cli.study_options import CONTROL, FITTING, ROLES, TASKS, load_with
+from plantrc.cli.values import DATA, DURATION, MODEL
 from plantrc.errors import PlantrcError
 
 if TYPE_CHECKING:
-    from plantrc.readout.model import ReadoutKind
+    from plantrc.readout.model import Model, ReadoutKind
+
+_NEW_MODEL = output_option("MODEL", required=True)
 
 
-@click.command("train")
-@click.argument("data", type=EXISTING_PATH)
-@click.option(
-    "-o", "--output", type=NEW_FILE, required=True, metavar="MODEL", help="The model file to write."
+def _target_names(model: "Model") -> list[str]:
+    return [target.name for target in model.targets]
+
+
+@command(
+    "train",
+    argument("data", DATA),
+    _NEW_MODEL,
+    *ROLES,
+    Option(
+        "--readout",
+        type=click.Choice(["linear", "best", "board"]),
+        default="linear",
+        help="linear reads only the present state. best may add its past, the time of day and nonlinear "
+        "models, which a board cannot run. board adds only filters, which it can.",
+    ),
+    OVERWRITE,
+    sections={"Fitting": (*FITTING, TASKS, CONTROL), **READING_SECTION},
+    doing="Training",
 )
-@click.option(
-    "--readout",
-    type=click.Choice(["linear", "best", "board"]),
-    default="linear",
-    help="linear (the default) reads only the present state. best may add its past, the time of day and "
-    "nonlinear models. board adds only filters, which a board can run.",
-)
-@together(study_options, reading_options, overwrite_option, json_option)
-def train_command(
-    data: Path, output: Path, readout: "ReadoutKind", overwrite: bool, as_json: bool, **options: Any
-) -> None:
-    """Fit a readout, score it and save it.
+def train(data: Path, output: Path, readout: "ReadoutKind", overwrite: bool, **options: Any) -> Outcome:
+    """Fit a readout, score it and save it as a model.
 
     DATA is a run folder or a table. The model is fitted on the training rows only, so the scores are its
-    own. Verdicts are always those of the linear readout.
+    own. Verdicts are always those of the linear readout. COL is a column's name or a glob. KINDS are
+    targets and inputs.
     """
-    check_output(output, overwrite, data, options["control"])
-    evaluation = evaluate_with(data, options)
+    check_outputs([output], overwrite, data, options["control"])
+    (dataset,) = load_with([data], options)
 
     from plantrc.readout.model_file import save_model
     from plantrc.sensing.training import train_evaluated
+    from plantrc.study.evaluation import evaluate
 
-    if readout == "linear":
-        training = train_evaluated(evaluation)
-    else:
-        from plantrc.cli.progress_bar import progress_bar
-
-        with progress_bar("Training") as progress:
-            training = train_evaluated(evaluation, readout, progress, alpha=options["alpha"])
+    evaluation = evaluate(dataset, **options)
+    training = train_evaluated(evaluation, readout, counting("Training"), alpha=options["alpha"])
     save_model(training.model, output, overwrite=overwrite)
-    if as_json:
-        print_json(training.to_json() | {"model": str(output)})
-        return
-    from plantrc.report.sensing import print_training
 
-    print_training(training)
-    click.echo(f"Wrote the model to {output}")
+    def show() -> None:
+        from plantrc.report.sensing import print_training
+
+        print_training(training)
+
+    return Outcome(training, show, written={output: f"a model of {', '.join(_target_names(training.model))}"})
 
 
-@click.command("predict")
-@click.argument("model", type=EXISTING_FILE)
-@click.argument("data", type=EXISTING_PATH)
-@click.option(
-    "-o", "--output", type=NEW_FILE, required=True, metavar="OUT.parquet", help="The file to write."
+@command(
+    "predict",
+    argument("model", MODEL),
+    argument("data", DATA),
+    output_option("OUT.parquet", required=True),
+    OVERWRITE,
+    sections=READING_SECTION,
+    doing="Predicting",
 )
-@together(reading_options, overwrite_option, json_option)
-def predict_command(
-    model: Path, data: Path, output: Path, overwrite: bool, as_json: bool, **reading: Any
-) -> None:
+def predict(model: Path, data: Path, output: Path, overwrite: bool, **reading: Any) -> Outcome:
     """Apply a saved model to a run or table.
 
     The output has a `time` column, each target's estimate with its 90 % interval, and `outside_range`.
     """
     from plantrc.importers.loading import load_dataset
     from plantrc.readout.model_file import load_model
-    from plantrc.sensing.training import predict
+    from plantrc.sensing import training
 
-    check_output(output, overwrite, model, data)
+    check_outputs([output], overwrite, model, data)
     if output.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx", ".json"):
         raise PlantrcError(
             f"predictions are written as Parquet; name the file {output.with_suffix('.parquet')}"
         )
-    predictions = predict(load_model(model), load_dataset(data, **reading))
+    predictions = training.predict(load_model(model), load_dataset(data, **reading))
     written = predictions.write_parquet(output, overwrite=overwrite)
-    if as_json:
-        more = {"output": str(output), "simulated": predictions.simulated, "notices": predictions.notices}
-        print_json(asdict(written) | more)
-        return
-    names = ", ".join(target.name for target in predictions.model.targets)
-    click.echo(f"Wrote {output}: {written.rows:,} rows of {names}{' (SIMULATED)' * predictions.simulated}")
+    names = ", ".join(_target_names(predictions.model))
+    notices = [*predictions.notices]
     if n_null := written.rows - written.rows_estimated:
-        click.echo(f"{n_null:,} rows are null, as part of the state is missing or a glitch there.")
+        notices.append(f"{n_null:,} rows are null, as part of the state is missing or a glitch there.")
     if written.rows_outside_range:
-        click.echo(f"In {written.rows_outside_range:,} rows the state is outside the range of training.")
-    for notice in predictions.notices:
-        click.echo(notice)
+        notices.append(f"In {written.rows_outside_range:,} rows the state is outside the range of training.")
+    return Outcome(
+        asdict(written) | {"simulated": predictions.simulated},
+        notices=notices,
+        written={output: f"{written.rows:,} rows of {names}{' (SIMULATED)' * predictions.simulated}"},
+    )
 
 
-@click.command("adapt")
-@click.argument("model", type=EXISTING_FILE)
-@click.argument("data", type=EXISTING_PATH)
-@click.option(
-    "-o", "--output", type=NEW_FILE, required=True, metavar="MODEL", help="The model file to write."
+@command(
+    "adapt",
+    argument("model", MODEL),
+    argument("data", DATA),
+    _NEW_MODEL,
+    Option("--first", type=DURATION, help="Use only this much of DATA, such as 1d.", left_out="all of it"),
+    target_option("all of the model's that DATA has"),
+    EXCLUDE,
+    OVERWRITE,
+    sections=READING_SECTION,
+    doing="Adapting",
 )
-@click.option("--first", type=DURATION, help="Use only this much of DATA, such as 1d. Left out, all of it.")
-@columns_option("--target", "targets", "Which of the model's targets to keep. Left out, all that DATA has.")
-@columns_option("--exclude", "exclude", "Leave out the rows where this column is true.")
-@together(reading_options, overwrite_option, json_option)
-def adapt_command(
-    model: Path,
-    data: Path,
-    output: Path,
-    first: str | None,
-    targets: tuple[str, ...],
-    exclude: tuple[str, ...],
-    overwrite: bool,
-    as_json: bool,
-    **reading: Any,
-) -> None:
+def adapt(model: Path, data: Path, output: Path, overwrite: bool, **options: Any) -> Outcome:
     """Fit a saved model to moved clips or another plant.
 
     DATA needs readings of the targets for a short stretch; a whole day is best.
     """
     from plantrc.importers.loading import load_dataset
     from plantrc.readout.model_file import save_model
-    from plantrc.sensing.adaptation import adapt
+    from plantrc.sensing import adaptation
 
-    check_output(output, overwrite, model, data)
-    done = adapt(model, load_dataset(data, **reading), first=first, targets=targets, exclude=exclude)
+    check_outputs([output], overwrite, model, data)
+    done = adaptation.adapt(model, load_dataset(data, **take(options, READING)), **options)
     save_model(done.model, output, overwrite=overwrite)
-    names = [target.name for target in done.model.targets]
-    if as_json:
-        print_json({"model": str(output), "rows": done.rows, "targets": names, "notices": done.notices})
-        return
-    click.echo(f"Wrote {output}: {', '.join(names)}, adapted on {done.rows:,} rows")
-    for notice in done.notices:
-        click.echo(notice)
-    click.echo(f"Score it on later rows with: plantrc eval DATA --model {output}")
+    names = _target_names(done.model)
+    return Outcome(
+        {"rows": done.rows, "targets": names, "simulated": done.model.simulated},
+        notices=done.notices,
+        written={output: f"a model of {', '.join(names)}, adapted on {done.rows:,} rows"},
+        next_step=command_line("eval", data if options["first"] else "LATER_DATA", "--model", output),
+    )
 
 
-COMMANDS: list[click.Command] = [train_command, predict_command, adapt_command]
+@command(
+    "deploy",
+    argument("model", MODEL, required=False),
+    PORT,
+    target_option("all of the model's"),
+    Option("--remove", is_flag=True, help="Take the model off the board."),
+    REPLACE,
+    doing="Deploying",
+)
+def deploy(
+    model: Path | None, port: str | None, targets: tuple[str, ...], remove: bool, replace: bool
+) -> Outcome:
+    """Store a model on the board, which then estimates every sample.
+
+    MODEL comes from `plantrc train` with --readout linear or board. From the next experiment on, each
+    estimate is recorded like a channel.
+    """
+    if remove == bool(model):
+        raise click.UsageError("give either MODEL or --remove")
+    from plantrc.deployment import uploading
+
+    if not model:
+        done = uploading.undeploy(port, replace=replace, notify=notify)
+        return Outcome(done, f"Board {done.board_id} has no model.", done.notices)
+    done = uploading.deploy(model, port, targets=targets, replace=replace, notify=notify)
+    text = f"Board {done.board_id} will record {', '.join(done.columns)}."
+    return Outcome(done, text, done.notices, next_step=command_line("start", port=port))

@@ -1,82 +1,78 @@
-"""Options and output that are alike across commands."""
+"""The options that commands of different jobs share."""
 
-import json
-from collections.abc import Callable
-from functools import reduce
-from pathlib import Path
 from typing import Any
 
-import click
+from plantrc.cli import suggestions
+from plantrc.cli.command import Option
+from plantrc.cli.values import COLUMN, DURATION, FILE, MODEL, NAME, RUN, Count, Place, Text
 
-from plantrc.durations import parse_duration_ms
-from plantrc.errors import PlantrcError
-from plantrc.files import refuse_to_overwrite
-from plantrc.run.manifest import MANIFEST_NAME, SAMPLES_NAME
-
-EXISTING_PATH = click.Path(exists=True, path_type=Path)
-EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-NEW_FILE = click.Path(dir_okay=False, path_type=Path)
-FOLDER = click.Path(file_okay=False, path_type=Path)
-
-
-class _Duration(click.ParamType):  # type: ignore[type-arg]
-    name = "duration"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
-        try:
-            parse_duration_ms(value)
-        except PlantrcError as error:
-            self.fail(str(error), param, ctx)
-        return str(value)
-
-
-DURATION = _Duration()
-
-json_option = click.option(
-    "--json", "as_json", is_flag=True, help="Print one JSON document and nothing else."
-)
-encoding_option = click.option(
-    "--encoding", default="utf-8-sig", metavar="NAME", help="The encoding of a CSV file, if not UTF-8."
-)
-overwrite_option = click.option("--overwrite", is_flag=True, help="Replace the output if it exists.")
-
-
-def print_json(document: Any) -> None:
-    click.echo(json.dumps(document, indent=2, allow_nan=False))
-
-
-port_option = click.option(
+PORT = Option(
     "--port",
-    metavar="PORT",
-    help="A device, a pyserial URL, or `sim` for a virtual board. Left out, the one attached board.",
+    type=Text("PORT", suggest=suggestions.ports),
+    help="A device, a pyserial URL, or `sim` for a virtual board.",
+    left_out="the one attached board",
+)
+REPLACE = Option(
+    "--replace", is_flag=True, help="End a running experiment first, and save its unrecorded samples."
+)
+OVERWRITE = Option("--overwrite", is_flag=True, help="Replace an output that exists.")
+INTO = Option("--into", "run", type=RUN, help="Add the result to this run.")
+MAX_GAP = Option(
+    "--max-gap", type=DURATION, help="The longest time between two readings to interpolate over."
+)
+EXCLUDE = Option("--exclude", type=COLUMN, multiple=True, help="Leave out the rows where this is true.")
+WORKERS = (
+    Option("--jobs", type=Count(1), help="How many processes to use.", left_out="one for each core"),
+    Option("--scheduler", type=Text("ADDRESS"), help="Work on a Dask cluster, such as tcp://host:8786."),
+)
+REPORT = Option(
+    "--report", type=Place("FILE.html", exists=False), help="Also write a page with the findings and plots."
 )
 
 
-def notify(message: str) -> None:
-    """On stderr, which `--json` leaves free."""
-    click.echo(message, err=True)
+def output_option(kind: Place | str, *other_flags: str, **settings: Any) -> Option:
+    """`kind` is a folder's type, or the name that stands for a new file in the help."""
+    place = Place(kind, exists=False) if isinstance(kind, str) else kind
+    return Option("-o", *other_flags, "--output", "output", type=place, help="Where to write.", **settings)
 
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+def model_option(help: str) -> Option:
+    """For a command that can do without a model. One that cannot takes it as its first argument."""
+    return Option("--model", type=MODEL, help=help)
 
 
-def together(*options: Decorator) -> Decorator:
-    return lambda command: reduce(lambda decorated, option: option(decorated), reversed(options), command)
+def rig_option(**settings: Any) -> Option:
+    return Option("--rig", type=FILE, help="The rig file.", **settings)
 
 
-def columns_option(flag: str, name: str, text: str) -> Decorator:
-    return click.option(flag, name, multiple=True, metavar="COL", help=text)
+def seed_option(**settings: Any) -> Option:
+    return Option("--seed", type=Count(0, 2**32 - 1), help="The same seed gives the same result.", **settings)
 
 
-def check_output(output: Path, overwrite: bool, *sources: Path | None) -> None:
-    """Refuse, before any work, an output that would replace something or spoil what is being read."""
-    for source in filter(None, sources):
-        parts = (
-            [source / SAMPLES_NAME, source / MANIFEST_NAME] if (source / MANIFEST_NAME).exists() else [source]
-        )
-        for part in parts:
-            if output.resolve().is_relative_to(part.resolve()):
-                raise PlantrcError(
-                    f"writing {output} would change {source}, which is being read; choose another name"
-                )
-    refuse_to_overwrite(output, overwrite)
+def name_option(**settings: Any) -> Option:
+    return Option("--name", type=NAME, help="With --into: what the run calls this import.", **settings)
+
+
+def state_option(left_out: str | None = None) -> Option:
+    text = "The plant's sensors, which a readout reads."
+    return Option("--state", type=COLUMN, multiple=True, help=text, left_out=left_out)
+
+
+def input_option(left_out: str | None = None) -> Option:
+    text = "What drives the plant, as measured."
+    return Option("--input", "inputs", type=COLUMN, multiple=True, help=text, left_out=left_out)
+
+
+def target_option(left_out: str | None = None, *, multiple: bool = True, required: bool = False) -> Option:
+    return Option(
+        "--target",
+        "targets" if multiple else "target",
+        type=COLUMN,
+        multiple=multiple,
+        required=required,
+        help="What to predict.",
+        left_out=left_out,
+    )
+
+
+SCHEDULES_RIG = rig_option(left_out="rig.toml beside the schedule, or else the reference rig")

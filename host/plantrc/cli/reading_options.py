@@ -2,28 +2,37 @@
 
 import click
 
-from plantrc.cli.options import encoding_option, together
+from plantrc.cli import suggestions
+from plantrc.cli.command import Option
+from plantrc.cli.values import COLUMN, NAME, Text
 
-# How to read cells, for `read_records`.
-cell_options = together(
-    click.option(
+
+def zone_option(left_out: str | None = None) -> Option:
+    return Option(
+        "--tz",
+        type=Text("ZONE", suggest=suggestions.zones),
+        help="The zone of times that name none: Europe/Brussels, UTC or +01:00.",
+        left_out=left_out,
+    )
+
+
+ENCODING = Option(
+    "--encoding", type=NAME, default="utf-8-sig", help="The encoding of a CSV file.", left_out="UTF-8"
+)
+TIMES = (Option("--time-column", type=COLUMN, help="The column that holds the times."), zone_option())
+# For `read_records`.
+CELLS = (
+    Option(
         "--date-order", type=click.Choice(["dmy", "mdy", "ymd"]), help="How to read a date like 03/04/25."
     ),
-    click.option("--decimal", type=click.Choice([".", ","]), help="The decimal mark of a CSV file."),
-    click.option(
-        "--missing", metavar="CODE", multiple=True, help="What marks a missing value, such as -9999."
-    ),
-    encoding_option,
-    click.option("--sheet", metavar="NAME", help="The sheet of a workbook, if not the largest."),
+    Option("--decimal", type=click.Choice([".", ","]), help="The decimal mark of a CSV file."),
+    Option("--missing", type=Text("CODE"), multiple=True, help="What marks a missing value, such as -9999."),
+    ENCODING,
+    Option("--sheet", type=NAME, help="The sheet of a workbook.", left_out="the largest"),
 )
-CELL_OPTIONS = ("date_order", "decimal", "missing", "encoding", "sheet")
-
 # For `load_dataset`.
-reading_options = together(
-    click.option("--time-column", metavar="COL", help="The column that holds the times."),
-    click.option(
-        "--tz", metavar="ZONE", help="The zone of a clock that names none: Europe/Brussels, UTC or +01:00."
-    ),
-    cell_options,
-)
-READING_OPTIONS = ("time_column", "tz", *CELL_OPTIONS)
+READING = (*TIMES, *CELLS)
+
+_TITLE = "Reading a table, where the file leaves it open"
+READING_SECTION = {_TITLE: READING}
+CELLS_SECTION = {_TITLE: CELLS}

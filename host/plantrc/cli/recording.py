@@ -1,45 +1,44 @@
 """Recording a run, adding notes to it, and trying its alerts."""
 
-from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-import click
-
-from plantrc.cli.options import DURATION, EXISTING_FILE, FOLDER, json_option, notify, port_option, print_json
+from plantrc.cli.command import Option, argument, command
+from plantrc.cli.options import PORT, model_option
+from plantrc.cli.outcome import Outcome, command_line, notify
+from plantrc.cli.reading_options import zone_option
 from plantrc.cli.signals import stop_on_signal
+from plantrc.cli.values import DURATION, RUN, Place, Text
 
-_alert_option = click.option(
+_ALERT = Option(
     "--alert",
     "alerts",
+    type=Text("URL"),
     multiple=True,
-    metavar="URL",
     envvar="PLANTRC_ALERT",
     help="Send alerts to this Apprise URL. PLANTRC_ALERT does the same, and hides it from other users.",
 )
 
 
-@click.command()
-@click.argument("run", type=FOLDER)
-@port_option
-@click.option(
-    "--duration", type=DURATION, help="Until the experiment is this old. Left out, until its schedule ends."
+@command(
+    "record",
+    argument("run", Place("RUN", exists=False, file=False, folder=True)),
+    PORT,
+    Option(
+        "--duration",
+        type=DURATION,
+        help="Record until the experiment is this old.",
+        left_out="until its schedule ends",
+    ),
+    Option("--plant", type=Text("TEXT"), help="What to note of the plant in the run's manifest."),
+    Option("--new-folder", is_flag=True, help="Record the rest of an experiment apart from its beginning."),
+    model_option("Show this model's estimates as samples arrive."),
+    _ALERT,
 )
-@click.option("--plant", metavar="TEXT", help="What to note of the plant in the run's manifest.")
-@click.option("--new-folder", is_flag=True, help="Record the rest of an experiment apart from its beginning.")
-@click.option("--model", type=EXISTING_FILE, help="Show this trained model's estimates as samples arrive.")
-@_alert_option
-@json_option
 def record(
-    run: Path,
-    port: str | None,
-    duration: str | None,
-    plant: str | None,
-    new_folder: bool,
-    model: Path | None,
-    alerts: tuple[str, ...],
-    as_json: bool,
-) -> None:
-    """Record the board's experiment into the folder RUN.
+    run: Path, port: str | None, model: Path | None, alerts: tuple[str, ...], **options: Any
+) -> Outcome:
+    """Record the board's experiment into a run folder.
 
     An existing RUN is continued. Ctrl-C ends the recording and leaves the board running.
     """
@@ -48,63 +47,50 @@ def record(
     from plantrc.recording import recorder
 
     with Monitor(alerts=alerts, model=model) as monitor, stop_on_signal() as stop:
-        recording = recorder.record(
-            run,
-            port,
-            duration=duration,
-            plant=plant,
-            new_folder=new_folder,
-            stop=stop,
-            watcher=monitor,
-            notify=notify,
-        )
-    if as_json:
-        print_json(asdict(recording))
-        return
-    click.echo(f"{run} holds {describe(recording)}.")
-    if recording.missing_samples or recording.averaged_samples:
-        click.echo(f"plantrc check {run} accounts for each one.")
-    if recording.experiment_running and not (duration or stop.is_set()):
-        click.echo(
-            "The schedule is over. The board samples on, with the holding programme, until plantrc stop."
-        )
+        recording = recorder.record(run, port, stop=stop, watcher=monitor, notify=notify, **options)
+    text, ending = "", command_line("stop", port=port)
+    if recording.experiment_running and (options["duration"] or stop.is_set()):
+        text = f"The experiment goes on: record again to continue, or end it with {ending}"
     elif recording.experiment_running:
-        click.echo("The experiment goes on: record again to continue, or end it with plantrc stop.")
+        text = f"The schedule is over. The board samples on, with the holding programme, until {ending}"
+    is_whole = not (recording.missing_samples or recording.averaged_samples)
+    return Outcome(
+        recording,
+        text,
+        written={run: describe(recording)},
+        next_step=None if is_whole else f"{command_line('check', run)}, which accounts for each sample",
+    )
 
 
-@click.command()
-@click.argument("run", type=FOLDER)
-@click.argument("text")
-@click.option(
-    "--exclude",
-    nargs=2,
-    metavar="FROM TO",
-    help="Leave this interval out of analysis. Each is a time like 2026-03-02T14:30, an age of the "
-    "experiment like 36h, `start` or `now`.",
+@command(
+    "note",
+    argument("run", RUN),
+    argument("text"),
+    Option(
+        "--exclude",
+        nargs=2,
+        metavar="FROM TO",
+        help="Leave this interval out of analysis. Each end is a time like 2026-03-02T14:30, an age of the "
+        "experiment like 36h, `start` or `now`.",
+    ),
+    zone_option("the rig's"),
 )
-@click.option("--tz", metavar="ZONE", help="The zone of times with no offset.  [default: the rig's]")
-@json_option
-def note(run: Path, text: str, exclude: tuple[str, str] | None, tz: str | None, as_json: bool) -> None:
+def note(run: Path, text: str, exclude: tuple[str, str] | None, tz: str | None) -> Outcome:
     """Log what happened to a run, also while it is being recorded."""
     from plantrc.recording.notes import add_note
 
     added = add_note(run, text, exclude=exclude, tz=tz)
-    if as_json:
-        print_json(added)
-        return
-    click.echo(f"Noted in {run} at {added['time']}.")
-    if exclude:
-        click.echo(f"Analysis leaves out {' to '.join(added['exclude'])}.")
+    return Outcome(
+        added,
+        f"Analysis leaves out {' to '.join(added['exclude'])}." if exclude else "",
+        written={run: f"a note at {added['time']}"},
+    )
 
 
-@click.command("test-alert")
-@_alert_option
-def test_alert(alerts: tuple[str, ...]) -> None:
+@command("test-alert", _ALERT, doing="Sending")
+def test_alert(alerts: tuple[str, ...]) -> Outcome:
     """Send a message to where `record` would send its alerts."""
     from plantrc.monitoring.delivery import send_test_alert
 
     send_test_alert(alerts)
-    click.echo("Sent.")
-
-
-COMMANDS: list[click.Command] = [record, note, test_alert]
+    return Outcome({"sent": len(alerts)}, "Sent.")

@@ -1,188 +1,142 @@
 """Commands that make schedules and show them."""
 
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from plantrc.cli.options import (
-    DURATION,
-    EXISTING_FILE,
-    NEW_FILE,
-    Decorator,
-    check_output,
-    encoding_option,
-    json_option,
-    notify,
-    overwrite_option,
-    print_json,
-    together,
-)
+from plantrc.cli.command import Command, Group, Option, argument, command
+from plantrc.cli.options import OVERWRITE, SCHEDULES_RIG, output_option, seed_option
+from plantrc.cli.outcome import Outcome
+from plantrc.cli.outputs import check_outputs
+from plantrc.cli.reading_options import ENCODING
+from plantrc.cli.values import DURATION, FILE, NUMBER, Count, Text
 from plantrc.errors import PlantrcError
 
 if TYPE_CHECKING:
     from plantrc.schedule.model import Schedule
 
-_rig_option = click.option(
-    "--rig", type=EXISTING_FILE, help="Left out, rig.toml beside the schedule, or the reference rig."
-)
-_file_options = together(
-    click.option("-o", "--output", type=NEW_FILE, help="The CSV file to write. Left out, it is printed."),
-    _rig_option,
-    click.option("--duration", type=DURATION, default="8d", show_default=True, help="Counted from midnight."),
-    overwrite_option,
-)
-_seed_option = click.option(
-    "--seed", type=int, default=1, show_default=True, help="The same seed gives the same schedule."
-)
 
-
-def _by_output_option(flag: str, numbers: str, text: str) -> Decorator:
+def _by_output_option(flag: str, numbers: str, help: str, left_out: str) -> Option:
     def as_mapping(context: click.Context, option: click.Parameter, given: Any) -> dict[str, Any]:
         return {name: tuple(values) if len(values) > 1 else values[0] for name, *values in given}
 
-    types = (str, *[float] * len(numbers.split()))
-    return click.option(
-        flag, type=types, multiple=True, metavar=f"OUTPUT {numbers}", help=text, callback=as_mapping
-    )
-
-
-def _bounds_option(flag: str, shortest: str, longest: str, text: str) -> Decorator:
-    text += f"  [default: {shortest} {longest}]"
-    return click.option(
-        flag, type=DURATION, nargs=2, default=(shortest, longest), metavar="MIN MAX", help=text
-    )
-
-
-def _length_option(flag: str, default: str, text: str) -> Decorator:
-    return click.option(flag, type=DURATION, default=default, show_default=True, help=text)
-
-
-_range_options = together(
-    _seed_option,
-    _by_output_option("--day", "MIN MAX", "A range by day."),
-    _by_output_option("--night", "MIN MAX", "A range by night."),
-    click.option(
-        "--vary",
+    return Option(
+        flag,
+        type=(str, *[NUMBER] * len(numbers.split())),
         multiple=True,
-        metavar="OUTPUT",
-        help="Vary only these; the rest follow the holding programme.",
-    ),
+        metavar=f"OUTPUT {numbers}",
+        callback=as_mapping,
+        help=help,
+        left_out=left_out,
+    )
+
+
+def _bounds_option(flag: str, shortest: str, longest: str, help: str) -> Option:
+    return Option(flag, type=DURATION, nargs=2, default=(shortest, longest), metavar="MIN MAX", help=help)
+
+
+def _vary_option(left_out: str) -> Option:
+    text = "An output to vary; the rest follow the holding programme."
+    return Option("--vary", type=Text("OUTPUT"), multiple=True, help=text, left_out=left_out)
+
+
+_RIGS = "the rig's"
+_SEED = seed_option(default=1)
+_HOLD = _bounds_option("--hold", "5m", "45m", "How long a value is held.")
+_RANGES = (
+    _by_output_option("--day", "MIN MAX", "An output's range by day.", _RIGS),
+    _by_output_option("--night", "MIN MAX", "An output's range by night.", _RIGS),
+    _vary_option("all"),
+    _SEED,
 )
-_hold_option = _bounds_option("--hold", "5m", "45m", "How long a value is held.")
+_FILE_OPTIONS = (
+    output_option("FILE.csv", left_out="it is printed"),
+    Option("--duration", type=DURATION, default="8d", help="Its length, counted from midnight."),
+    SCHEDULES_RIG,
+    OVERWRITE,
+)
 
 
-@click.group()
-def schedule() -> None:
-    """Make a schedule, or show one."""
+def _generator(name: str, *shape: Option) -> Callable[[Callable[..., Outcome]], Command]:
+    return command(name, *_FILE_OPTIONS, sections={"Its shape": shape}, doing="Drawing up the schedule")
 
 
-@schedule.command()
-@together(_file_options, _hold_option, _range_options)
-def random(**options: Any) -> None:
-    """Random holds inside the rig's day and night, uncorrelated between outputs."""
+@_generator("random", _HOLD, *_RANGES)
+def random(**options: Any) -> Outcome:
+    """Random holds by day and night, uncorrelated between outputs."""
     from plantrc.schedule.generators import random_schedule
 
-    _write(random_schedule, **options)
+    return _write(random_schedule, **options)
 
 
-@schedule.command()
-@_file_options
-@click.option("--dawn", metavar="HH:MM", help="Left out, the rig's.")
-@click.option("--dusk", metavar="HH:MM", help="Left out, the rig's.")
-@_length_option("--twilight", "1h", "The ramps after dawn and before dusk.")
-@click.option("--abrupt", is_flag=True, help="Steps instead of those ramps.")
-@_by_output_option("--day", "VALUE", "A value by day.")
-@_by_output_option("--night", "VALUE", "A value by night.")
-def diurnal(twilight: str, abrupt: bool, **options: Any) -> None:
+@_generator(
+    "diurnal",
+    Option("--dawn", type=Text("HH:MM"), help="When the day begins.", left_out=_RIGS),
+    Option("--dusk", type=Text("HH:MM"), help="When the day ends.", left_out=_RIGS),
+    Option("--twilight", type=DURATION, default="1h", help="The ramps after dawn and before dusk."),
+    Option("--abrupt", is_flag=True, help="Steps instead of those ramps."),
+    _by_output_option("--day", "VALUE", "An output's value by day.", _RIGS),
+    _by_output_option("--night", "VALUE", "An output's value by night.", _RIGS),
+)
+def diurnal(twilight: str, abrupt: bool, **options: Any) -> Outcome:
     """The same day and night, over and over."""
     from plantrc.schedule.shapes import diurnal_schedule
 
-    _write(diurnal_schedule, twilight=None if abrupt else twilight, **options)
+    return _write(diurnal_schedule, twilight=None if abrupt else twilight, **options)
 
 
-@schedule.command()
-@together(_file_options, _length_option("--step", "10m", "How long each value is held."), _range_options)
-def uniform(**options: Any) -> None:
+@_generator(
+    "uniform", Option("--step", type=DURATION, default="10m", help="How long a value is held."), *_RANGES
+)
+def uniform(**options: Any) -> Outcome:
     """Independent uniform steps, for measuring capacity."""
     from plantrc.schedule.generators import uniform_schedule
 
-    _write(uniform_schedule, **options)
+    return _write(uniform_schedule, **options)
 
 
-@schedule.command()
-@_file_options
-@_bounds_option("--periods", "20m", "8h", "The periods of the sines.")
-@click.option("--tones", type=click.IntRange(1, 100), default=6, show_default=True, help="Sines per output.")
-@_range_options
-def multisine(**options: Any) -> None:
+@_generator(
+    "multisine",
+    _bounds_option("--periods", "20m", "8h", "The periods of the sines."),
+    Option("--tones", type=Count(1, 100), default=6, help="How many sines each output has."),
+    *_RANGES,
+)
+def multisine(**options: Any) -> Outcome:
     """Sums of sines, for measuring the response by frequency."""
     from plantrc.schedule.shapes import multisine_schedule
 
-    _write(multisine_schedule, **options)
+    return _write(multisine_schedule, **options)
 
 
-@schedule.command()
-@_file_options
-@_length_option("--length", "3h", "Of the sequence.")
-@_bounds_option("--gap", "1h", "3h", "The random history before each playing.")
-@together(_hold_option, _range_options)
-def repeat(**options: Any) -> None:
+@_generator(
+    "repeat",
+    Option("--length", type=DURATION, default="3h", help="The length of the sequence."),
+    _bounds_option("--gap", "1h", "3h", "The random history before each playing."),
+    _HOLD,
+    *_RANGES,
+)
+def repeat(**options: Any) -> Outcome:
     """One sequence after many histories, for seeing memory fade."""
     from plantrc.schedule.generators import repeat_schedule
 
-    _write(repeat_schedule, **options)
+    return _write(repeat_schedule, **options)
 
 
-@schedule.command()
-@_file_options
-@_length_option("--width", "10m", "Of a pulse.")
-@_bounds_option("--gap", "2h", "4h", "The rest before each pulse.")
-@_seed_option
-@_by_output_option("--level", "VALUE", "Pulse this output to this value.")
-@click.option("--vary", multiple=True, metavar="OUTPUT", help="Pulse these in turn. Left out, the lights.")
-def impulse(**options: Any) -> None:
+@_generator(
+    "impulse",
+    Option("--width", type=DURATION, default="10m", help="The length of a pulse."),
+    _bounds_option("--gap", "2h", "4h", "The rest before each pulse."),
+    _by_output_option("--level", "VALUE", "Pulse this output to this value.", ""),
+    _vary_option("the lights"),
+    _SEED,
+)
+def impulse(**options: Any) -> Outcome:
     """Short pulses on the holding programme, for seeing memory fade."""
     from plantrc.schedule.shapes import impulse_schedule
 
-    _write(impulse_schedule, **options)
-
-
-@schedule.command()
-@click.argument("file", type=EXISTING_FILE)
-@click.option("-o", "--output", type=NEW_FILE, help="A picture to write: .png, .svg or .pdf.")
-@together(_rig_option, encoding_option, overwrite_option, json_option)
-def show(
-    file: Path, output: Path | None, rig: Path | None, encoding: str, overwrite: bool, as_json: bool
-) -> None:
-    """Check a schedule, and show its ranges, daily light, VPD and lagged correlations."""
-    from plantrc.rig.loading import load_rig
-    from plantrc.schedule.csv_format import read_schedule
-    from plantrc.schedule.summary import Profile
-    from plantrc.schedule.terminal import print_profile
-
-    rig = rig or _rig_beside(file)
-    profile = Profile(read_schedule(file, encoding=encoding), load_rig(rig))
-    if output:
-        from plantrc.schedule.figure import plot_schedule
-
-        check_output(output, overwrite, file, rig)
-        plot_schedule(profile.schedule, profile.rig, output, overwrite=overwrite)
-    if as_json:
-        print_json(asdict(profile.summary()))
-    else:
-        print_profile(profile)
-    if output:
-        notify(f"Wrote {output}.")
-
-
-def _rig_beside(path: Path | None) -> Path | None:
-    from plantrc.rig.loading import RIG_FILE_NAME
-
-    nearby = path.with_name(RIG_FILE_NAME) if path else Path(RIG_FILE_NAME)
-    return nearby if nearby.is_file() else None
+    return _write(impulse_schedule, **options)
 
 
 def _write(
@@ -191,25 +145,57 @@ def _write(
     rig: Path | None,
     overwrite: bool,
     **options: Any,
-) -> None:
+) -> Outcome:
     from plantrc.files import write_text
-    from plantrc.rig.loading import load_rig
+    from plantrc.rig.loading import load_rig, rig_beside
     from plantrc.schedule.csv_format import format_schedule
 
-    rig = rig or _rig_beside(output)
-    if output:
-        check_output(output, overwrite, rig)
-        if output.suffix.lower() in (".xlsx", ".xls", ".ods"):
-            raise PlantrcError(
-                f"{output}: a schedule is written as CSV, which any spreadsheet opens; end it in .csv"
-            )
+    rig = rig or rig_beside(output or Path("schedule.csv"))
+    check_outputs([output], overwrite, rig)
+    if output and output.suffix.lower() in (".xlsx", ".xls", ".ods"):
+        raise PlantrcError(
+            f"{output}: a schedule is written as CSV, which any spreadsheet opens; end it in .csv"
+        )
     made = generate(load_rig(rig), **options)
+    text, result = format_schedule(made), {"rows": len(made.rows), "rig": rig}
+    if not output:
+        return Outcome(result | {"csv": text}, text.removesuffix("\n"))
+    write_text(output, text)
+    content = f"{len(made.rows):,} rows over {options['duration']}, for {rig or 'the reference rig'}"
+    return Outcome(result, written={output: content})
+
+
+@command(
+    "show",
+    argument("file", FILE),
+    output_option("FILE.png"),
+    SCHEDULES_RIG,
+    ENCODING,
+    OVERWRITE,
+    doing="Playing the schedule",
+)
+def show(file: Path, output: Path | None, rig: Path | None, encoding: str, overwrite: bool) -> Outcome:
+    """Check a schedule, and show its ranges, light and correlations.
+
+    With -o it is also drawn, as .png, .svg or .pdf.
+    """
+    from plantrc.rig.loading import load_rig, rig_beside
+    from plantrc.schedule.csv_format import read_schedule
+    from plantrc.schedule.summary import Profile
+    from plantrc.schedule.terminal import print_profile
+
+    rig = rig or rig_beside(file)
+    check_outputs([output], overwrite, file, rig)
+    profile = Profile(read_schedule(file, encoding=encoding), load_rig(rig))
     if output:
-        write_text(output, format_schedule(made))
-        rows = f"{len(made.rows):,} rows over {options['duration']}"
-        notify(f"Wrote {output}: {rows}, for {rig or 'the reference rig'}.")
-    else:
-        click.echo(format_schedule(made), nl=False)
+        from plantrc.schedule.figure import plot_schedule
+
+        plot_schedule(profile.schedule, profile.rig, output, overwrite=overwrite)
+    return Outcome(profile.summary(), lambda: print_profile(profile), written={output: "a picture of it"})
 
 
-COMMANDS: list[click.Command] = [schedule]
+schedule = Group(
+    "schedule",
+    "Make a schedule, or check and show one.",
+    {"Make one": [random, diurnal, uniform, multisine, repeat, impulse], "Look at one": [show]},
+)

@@ -1,72 +1,76 @@
 """Commands that need no hardware."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
-from plantrc.cli.options import (
-    DURATION,
-    EXISTING_FILE,
-    EXISTING_PATH,
-    FOLDER,
-    check_output,
-    json_option,
-    notify,
-    print_json,
-)
+from plantrc.cli.command import Option, argument, command
+from plantrc.cli.options import output_option, rig_option, seed_option
+from plantrc.cli.outcome import Outcome, command_line, say
+from plantrc.cli.outputs import check_outputs
+from plantrc.cli.progress import counting
 from plantrc.cli.signals import stop_on_signal
+from plantrc.cli.values import DATA, DURATION, NEW_FOLDER, NUMBER, Count, Number, Text
+from plantrc.errors import PlantrcError
 
 
-def _parse_address(ctx: click.Context, param: click.Parameter, text: str | None) -> tuple[str, int] | None:
-    if text is None:
-        return None
-    host, _, port = text.rpartition(":")
-    if not host or not port.isdecimal() or int(port) > 0xFFFF:
-        raise click.BadParameter("write it like 127.0.0.1:7070")
-    return host, int(port)
-
-
-@click.command()
-@click.option(
-    "--out", type=FOLDER, metavar="DIR", help="A new folder for the results.  [default: plantrc-demo]"
+@command(
+    "demo",
+    output_option(NEW_FOLDER, "--out", left_out="plantrc-demo"),
+    seed_option(default=1),
+    doing="Running the demo",
 )
-@click.option(
-    "--seed", type=int, default=1, show_default=True, help="Of the plant, its clips and the schedule."
-)
-@json_option
-def demo(out: Path | None, seed: int, as_json: bool) -> None:
-    """Run a whole simulated experiment and its control, and score it."""
-    from plantrc.cli.progress import recording_progress
+def demo(output: Path | None, seed: int) -> Outcome:
+    """Run a simulated experiment and its control, and score them."""
     from plantrc.demonstration import REPORT_NAME, run_demo, unused_folder
     from plantrc.report.terminal import print_scores
 
-    out = out or unused_folder()
-    notify("Simulating 8 days with the clips on a plant, and 8 with them empty.")
-    with recording_progress() as show:
-        evaluation = run_demo(out, seed=seed, on_progress=show)
-    if as_json:
-        print_json(evaluation.to_json())
-    else:
-        print_scores(evaluation)
-        click.echo(f"\nThe runs are in {out}; open {out / REPORT_NAME} for the plots.")
+    folder, show = output or unused_folder(), counting("Simulating 8 days, with and without the plant")
+    check_outputs([folder], True)
+    evaluation = run_demo(folder, seed=seed, on_progress=lambda run: show(run.samples, run.wanted_samples))
+    written = {
+        folder / "plant": "a run with the clips on a plant",
+        folder / "control": "a run with the clips empty",
+        folder / REPORT_NAME: "the findings and plots; open it in a browser",
+    }
+    return Outcome(evaluation, lambda: print_scores(evaluation), written=written)
 
 
-@click.command()
-@click.option("--dir", "folder", type=FOLDER, required=True, metavar="DIR", help="The board's flash.")
-@click.option(
-    "--speed", type=float, default=1, show_default=True, help="How many times as fast as real time."
-)
-@click.option(
-    "--control", is_flag=True, help="Take the clips off the plant; its gas exchange is still measured."
-)
-@click.option("--listen", metavar="127.0.0.1:PORT", callback=_parse_address, help="Left out, a free port.")
-@click.option("--rig", type=EXISTING_FILE, help="Instead of the reference rig.")
-@click.option("--seed", type=int, help="Of the plant and its clips.  [default: 1]")
-@click.option("--no-card", is_flag=True, help="Leave the SD card's socket empty.")
-@click.option(
-    "--crystal-ppm",
-    type=click.FloatRange(-1000, 1000),
-    help="How fast the board's crystal runs.  [default: 0]",
+def _parse_address(text: str) -> tuple[str, int]:
+    host, _, port = text.rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 0xFFFF:
+        raise PlantrcError("write it like 127.0.0.1:7070")
+    return host, int(port)
+
+
+@command(
+    "sim",
+    Option("--dir", "folder", type=NEW_FOLDER, required=True, help="The board's flash."),
+    Option("--speed", type=NUMBER, default=1, help="How many times as fast as real time."),
+    Option(
+        "--control", is_flag=True, help="Take the clips off the plant; its gas exchange is still measured."
+    ),
+    Option(
+        "--listen",
+        type=Text("127.0.0.1:PORT", _parse_address),
+        help="Where to wait for commands.",
+        left_out="a free port",
+    ),
+    sections={
+        "The board and its plant": (
+            rig_option(left_out="the reference rig"),
+            seed_option(left_out="1"),
+            Option("--no-card", is_flag=True, help="Leave the SD card's socket empty."),
+            Option(
+                "--crystal-ppm",
+                type=Number(-1000, 1000),
+                help="How fast the board's crystal runs.",
+                left_out="0",
+            ),
+        )
+    },
+    endless=True,
 )
 def sim(
     folder: Path,
@@ -74,14 +78,13 @@ def sim(
     control: bool,
     listen: tuple[str, int] | None,
     rig: Path | None,
-    seed: int | None,
     no_card: bool,
-    crystal_ppm: float | None,
+    **options: Any,
 ) -> None:
-    """Run a virtual board. The first line of output is its PORT.
+    """Run a virtual board that other commands can reach.
 
-    Killing it is a power cut, and starting it again restores power. A DIR keeps the rig, seed and clips
-    that it was made with.
+    The first line of output is its PORT. Killing it is a power cut, and starting it again restores power.
+    A DIR keeps the rig, seed and clips that it was made with.
     """
     from plantrc.rig.loading import checked_rig_text
     from plantrc.sim.serving import check_speed, serve
@@ -89,43 +92,32 @@ def sim(
 
     def announce(port: str) -> None:
         click.echo(port)
-        notify(f"SIMULATED {board.simulation} at {speed:g} times real time. Ctrl-C cuts its power.")
+        say(f"SIMULATED {board.simulation} at {speed:g} times real time. Ctrl-C cuts its power.")
 
     check_speed(speed)
-    rig_text = checked_rig_text(rig) if rig else None
-    with (
-        stop_on_signal() as stop,
-        VirtualBoard(
-            folder,
-            rig_text=rig_text,
-            control=control or None,
-            seed=seed,
-            card=not no_card,
-            crystal_ppm=crystal_ppm,
-        ) as board,
-    ):
+    options |= {"rig_text": checked_rig_text(rig) if rig else None, "control": control or None}
+    with stop_on_signal() as stop, VirtualBoard(folder, card=not no_card, **options) as board:
         serve(board, speed=speed, listen=listen, on_ready=announce, stop=stop)
 
 
-@click.command("sim-camera")
-@click.argument("run", type=EXISTING_PATH)
-@click.option("-o", "--out", type=FOLDER, required=True, metavar="DIR", help="A new folder for the cubes.")
-@click.option("--period", type=DURATION, default="10m", show_default=True, help="The time between frames.")
-@click.option("--size", type=int, default=32, show_default=True, help="The side of a frame, in pixels.")
-@click.option("--bands", type=int, default=25, show_default=True, help="From 450 to 980 nm.")
-@click.option("--seed", type=click.IntRange(0), default=1, metavar="N", help="Of the scene and the noise.")
-@json_option
-def sim_camera(run: Path, out: Path, period: str, size: int, bands: int, seed: int, as_json: bool) -> None:
+@command(
+    "sim-camera",
+    argument("run", DATA, metavar="RUN"),
+    output_option(NEW_FOLDER, required=True),
+    Option("--period", type=DURATION, default="10m", help="The time between frames."),
+    Option("--size", type=Count(), default=32, help="The side of a frame, in pixels."),
+    Option("--bands", type=Count(), default=25, help="How many bands, from 450 to 980 nm."),
+    seed_option(default=1),
+    doing="Simulating",
+)
+def sim_camera(run: Path, output: Path, **options: Any) -> Outcome:
     """Write simulated hyperspectral cubes of a run's plant."""
-    from plantrc.cli.progress_bar import progress_bar
     from plantrc.sim.camera import simulate_camera
 
-    check_output(out, True, run)
-    with progress_bar("Writing frames") as show:
-        n_frames = simulate_camera(
-            run, out, period=period, size=size, bands=bands, seed=seed, on_progress=show
-        )
-    if as_json:
-        print_json({"written": str(out), "frames": n_frames, "simulated": True})
-    else:
-        click.echo(f"Wrote {n_frames:,} SIMULATED frames to {out}, with dark and white references.")
+    check_outputs([output], True, run)
+    n_frames = simulate_camera(run, output, on_progress=counting("Writing frames"), **options)
+    return Outcome(
+        {"frames": n_frames, "simulated": True},
+        written={output: f"{n_frames:,} SIMULATED frames, with dark and white references"},
+        next_step=command_line("import", output, "--into", run),
+    )

@@ -49,6 +49,11 @@ def reference_rig_text(
     return text
 
 
+def rig_beside(schedule: Path) -> Path | None:
+    nearby = schedule.with_name(RIG_FILE_NAME)
+    return nearby if nearby.is_file() else None
+
+
 def read_rig_text(path: Path) -> str:
     try:
         if path.stat().st_size > MAX_RIG_BYTES:

@@ -79,16 +79,19 @@ def test_broken_photographs_stop_a_run_unless_they_are_skipped(cli, plants, mode
     found = json.loads(cli("traits", "eval", table, *SMALL, "--skip-broken", "--json").stdout)
     assert found["scores"][0]["n"] == 30 and found["scores"][0]["r2"] > 0.9
     assert all(name in notice for name, notice in zip(broken, found["notices"], strict=True))
-    cli("traits", "predict", model, plants, "-o", "whole.csv")
-    cli("traits", "predict", model, table, "--skip-broken", "-o", "p.csv")
+    cli("traits", "predict", "--model", model, plants, "-o", "whole.csv")
+    cli("traits", "predict", "--model", model, table, "--skip-broken", "-o", "p.csv")
     assert_allclose(pd.read_csv("p.csv").area, [np.nan] * 3 + list(pd.read_csv("whole.csv").area))
     mapped = cli("traits", "map", table, "--model", model, "--skip-broken", "--json")
     assert json.loads(mapped.stdout)["photographs"] == 30
-    assert "empty.jpg" in cli("traits", "predict", model, "empty.jpg", "--skip-broken", fails=True).stderr
+    assert (
+        "empty.jpg"
+        in cli("traits", "predict", "--model", model, "empty.jpg", "--skip-broken", fails=True).stderr
+    )
 
 
 def test_from_a_folder_of_photographs_to_a_map(cli, plants, model, tmp_path):
-    cli("traits", "predict", model, plants, "-o", "p.csv")
+    cli("traits", "predict", "--model", model, plants, "-o", "p.csv")
     predicted = pd.read_csv("p.csv")
     assert_allclose(predicted.area, pd.read_csv(plants / "labels.csv").area, atol=300)
     assert predicted.latitude[0] == -1.5 and predicted.time[1] == "2026-03-02T10:01:00"
@@ -137,8 +140,10 @@ def test_climate_is_sampled_from_worldclim_files(worldclim):
 def test_a_model_with_climate_asks_for_it(cli, plants, worldclim, write_table):
     table = write_table(image=sorted(plants.glob("*.jpg")), area=np.arange(30))
     cli("traits", "train", table, *SMALL, "--climate", worldclim, "-o", "m.json")
-    assert "uses climate" in cli("traits", "predict", "m.json", plants, fails=True).stderr
-    found = json.loads(cli("traits", "predict", "m.json", plants, "--climate", worldclim, "--json").stdout)
+    assert "uses climate" in cli("traits", "predict", "--model", "m.json", plants, fails=True).stderr
+    found = json.loads(
+        cli("traits", "predict", "--model", "m.json", plants, "--climate", worldclim, "--json").stdout
+    )
     assert_allclose([row["area"] for row in found["predictions"]], np.arange(30), atol=0.5)
 
 
@@ -163,10 +168,10 @@ def test_photographs_become_targets_of_a_run(cli, plants, model, tmp_path):
     ).save(run)
     samples = {"time": times, "seq": np.arange(60), "time_source": "host", "span_ms": 30_000, "clip": 1.0}
     pd.DataFrame(samples).to_parquet(run / SAMPLES_NAME / "part-000000000000.parquet")
-    assert "--tz" in cli("traits", "predict", model, plants, "--into", run, fails=True).stderr
+    assert "--tz" in cli("traits", "predict", "--model", model, plants, "--into", run, fails=True).stderr
     (tmp_path / "empty.jpg").touch()
     options = "--into", run, "--tz", "Europe/Brussels", "--skip-broken", "-o", "p.parquet"
-    cli("traits", "predict", model, plants, "empty.jpg", *options)
+    cli("traits", "predict", "--model", model, plants, "empty.jpg", *options)
     data = load_dataset(run)
     assert data.columns["area"].role == "target"
     assert_allclose(data.read(["area"])[0, ::2], pd.read_parquet("p.parquet").area[:-1])
@@ -176,7 +181,9 @@ def test_other_weights_than_the_models_are_refused(cli, plants, model, tmp_path)
     stored = json.loads((tmp_path / model).read_text())
     stored["backbones"][0]["sha256"] = "0"
     (tmp_path / model).write_text(json.dumps(stored))
-    assert "does not have the weights" in cli("traits", "predict", model, plants, fails=True).stderr
+    assert (
+        "does not have the weights" in cli("traits", "predict", "--model", model, plants, fails=True).stderr
+    )
 
 
 def test_fine_tuning_changes_the_network_and_is_saved(plants, tmp_path):
