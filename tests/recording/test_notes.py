@@ -28,7 +28,7 @@ def test_an_interval_may_be_written_in_many_ways_and_analysis_leaves_it_out(reco
         ["2026-03-02 01:10", "2026-03-02 01:30", "--tz", "Europe/Brussels"],
     ):
         note = json.loads(cli("note", run, "Tür offen", "--json", "--exclude", *words).stdout)
-        assert note == read_events(run)[-1]
+        assert note == read_events(run)[-1] | {"written": [str(run)], "notices": []}
         assert note == {
             "kind": "note",
             "time": "2026-03-02T01:59:00Z",

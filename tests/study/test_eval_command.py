@@ -84,6 +84,7 @@ def test_runs_stand_side_by_side(cli):
     save("b.parquet", seed=1, y2=np.arange(384) % 7)
     options = (*STATE, "--tasks", "targets,properties")
     alone = json.loads(cli("eval", "b.parquet", *options, "--json").stdout)
+    assert alone.pop("written") == []
     assert json.loads(cli("eval", "a.parquet", "b.parquet", *options, "--json").stdout)["runs"][1] == alone
     shown = cli("eval", "a.parquet", "b.parquet", *options, "--report", "r.html", "--export", "out").stdout
     nmse = f"{alone['scores'][0]['nmse']:.3f}"
