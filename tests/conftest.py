@@ -16,6 +16,16 @@ _CACHE_NUMBERS = count()
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "costly: left out of `make test`, and run by `make test-manual`")
+
+
+@pytest.fixture(autouse=True)
+def nobody_to_alert(monkeypatch):
+    """No test may send an alert to the user's own service."""
+    monkeypatch.delenv("PLANTRC_ALERT", raising=False)
+
+
 @pytest.fixture(autouse=True)
 def own_cache(tmp_path_factory, monkeypatch):
     """No test may read or fill the user's cache."""

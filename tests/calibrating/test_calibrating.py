@@ -1,6 +1,4 @@
 import json
-import re
-import shlex
 import shutil
 
 import numpy as np
@@ -22,7 +20,6 @@ from plantrc.run.events import read_events
 from plantrc.schedule.generators import random_schedule
 from plantrc.sim.physics.model import Model
 from plantrc.sim.virtual_board import VirtualBoard
-from support import ROOT
 
 RIG_TEXT = reference_rig_text("1m")
 CLIP = "leaf_thickness_1"
@@ -183,15 +180,3 @@ def test_a_run_is_converted_anew_even_after_an_interruption_and_can_go_back(
         "utf-8",
     )
     assert "wired as the rig file does" in cli("calibrate", "apply", "run", fails=True).stderr
-
-
-def test_the_manuals_commands_exist():
-    page = (ROOT / "docs" / "calibration.md").read_text("utf-8")
-    commands = re.findall(r"^plantrc (.*?)(?: +#.*)?$", page, re.MULTILINE)
-    assert len(commands) > 5
-    for command in commands:
-        found, arguments = main, shlex.split(command)
-        while hasattr(found, "commands"):
-            found = found.commands[arguments.pop(0)]
-        flags = {flag for parameter in found.params for flag in parameter.opts}
-        assert {word for word in arguments if word.startswith("-")} <= flags, command

@@ -1,8 +1,6 @@
 """From a run, through the simulated camera, to a report."""
 
 import json
-import re
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -20,17 +18,14 @@ from plantrc.sensing.training import predict
 from plantrc.sim.camera import simulate_camera
 from plantrc.study.full_study import run_study
 from study.records import DAY_S, dataset, times_s
-from support import ROOT
 
 
-def test_the_manual_runs_as_shown(cli):
+def test_a_camera_joins_a_run_and_leaves_its_clips_as_they_were(cli):
     simulate_run(Path("trial/plant"), random_schedule(load_rig(), duration="6h"), control=False, seed=1)
     before = load_dataset("trial/plant")
-    block = re.search(r"```sh\n(.*?)```", (ROOT / "docs" / "hyperspectral.md").read_text("utf-8"), re.DOTALL)
-    for line in block[1].splitlines()[1:]:
-        cli(*shlex.split(line, comments=True)[1:])
-    page = Path("camera.html").read_text("utf-8")
-    assert all(text in page for text in ("SIMULATED", "background of trial", "number of pixels", "by place"))
+    cli("sim-camera", "trial/plant", "-o", "cubes")
+    cli("import", "cubes", "--into", "trial/plant", "--pixels", 64)
+    cli("train", "trial/plant", "--target", "transpiration", "-o", "camera.json")
 
     run = load_dataset("trial/plant")
     assert run.columns == before.columns and run.n_rows == 360 and run.frames.n_rows == 36

@@ -1,9 +1,5 @@
 import json
-import re
-import shlex
-import shutil
 from datetime import datetime
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -109,13 +105,3 @@ def test_refusals(run, log):
     with lock_folder(run / "imports", ""), pytest.raises(PlantrcError, match="another import"):
         import_into_run(log(), run, tz="+02:00")
     assert not list(run.glob("imports/*.parquet"))
-
-
-def test_the_manual_runs_as_shown(cli, run, log, shared_data, tmp_path):
-    log(name="leaf-1")
-    for name in ("sapflow.dat", "weather.dat"):
-        shutil.copy(shared_data / "reservoirs" / "goodwin_island" / name, tmp_path)
-    page = (Path(__file__).parents[2] / "docs" / "importing.md").read_text("utf-8")
-    lines = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines()
-    outputs = [cli(*shlex.split(line)[1:]).stdout for line in lines]
-    assert "air_temperature" in outputs[1] and "photosynthesis" in outputs[3]

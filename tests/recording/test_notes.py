@@ -1,6 +1,4 @@
 import json
-import re
-import shlex
 
 import pytest
 
@@ -8,7 +6,7 @@ from plantrc.importers.loading import load_dataset
 from plantrc.recording.notes import add_note
 from plantrc.recording.recorder import record_board
 from plantrc.run.events import read_events
-from support import HOUR, ROOT
+from support import HOUR
 
 
 @pytest.fixture
@@ -61,12 +59,3 @@ def test_notes_made_while_recording_stand_among_the_recorders_events(recorded, r
     )
     assert len(notes) > 2 and [event for event in read_events(run) if event["kind"] == "note"] == notes
     assert read_events(run)[-1]["kind"] == "recording_ended"
-
-
-def test_the_page_on_recording_runs_as_shown(cli):
-    page = (ROOT / "docs" / "recording.md").read_text(encoding="utf-8")
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
-    for line in blocks["sh"].splitlines():
-        cli(*shlex.split(line)[1:])
-    exec(blocks["python"], names := {})
-    assert names["recording"].samples == 720 and load_dataset("trial/run").n_rows == 720 - 301

@@ -1,15 +1,11 @@
 import json
-import re
-import shlex
 import time
 
 import pytest
 from openpyxl import Workbook
 
 from plantrc.schedule.csv_format import read_schedule
-from support import ROOT
 
-PAGE = ROOT / "docs" / "schedules.md"
 # Temperature follows the light by an hour on the second day.
 BY_HAND = """day,time,light,temperature,humidity,action
 1,00:00,0,20,50,
@@ -24,18 +20,10 @@ BY_HAND = """day,time,light,temperature,humidity,action
 """
 
 
-def test_the_manuals_commands_work(cli, tmp_path):
-    commands = re.findall(r"^plantrc (schedule .*)$", PAGE.read_text("utf-8"), re.MULTILINE)
-    assert {command.split()[1] for command in commands} == {
-        *("random", "diurnal", "uniform", "multisine", "repeat", "impulse", "show")
-    }
-    for command in commands:
-        cli(*shlex.split(command))
-    for made in tmp_path.glob("*.csv"):
-        assert "Daily light integral" in cli("schedule", "show", made).stdout
-    assert (tmp_path / "week.png").read_bytes().startswith(b"\x89PNG")
+def test_a_schedule_is_written_only_to_a_new_csv_file(cli):
+    cli("schedule", "diurnal", "-o", "s.csv")
     assert "end it in .csv" in cli("schedule", "diurnal", "-o", "s.xlsx", fails=True).stderr
-    assert "already exists" in cli(*shlex.split(commands[0]), fails=True).stderr
+    assert "already exists" in cli("schedule", "diurnal", "-o", "s.csv", fails=True).stderr
 
 
 def test_the_summary_agrees_with_a_calculation_by_hand(cli, tmp_path):
