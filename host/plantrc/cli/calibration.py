@@ -20,8 +20,8 @@ _POINT = Option(
     "pairs",
     type=(NUMBER, NUMBER),
     multiple=True,
-    metavar="COUNTS VALUE",
-    help="A point that is known already, so that no board is needed.",
+    metavar="RAW VALUE",
+    help="A sensor's counts or an output's code, and its known value, so that no board is needed.",
 )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import click
 
 from plantrc.board.client import connect
+from plantrc.board.ports import sim_folder
 from plantrc.calibrating import measuring
 from plantrc.calibrating.points import Point
 from plantrc.cli.outcome import notify, say
@@ -20,6 +21,8 @@ def shim_points(rig: Rig, channel: str, port: str | None) -> Iterator[Point]:
 
     with connect(port) as board:
         measuring.refuse_unless_ready(board, rig, "channels", channel)
+        if sim_folder(port):
+            notify("No shim can go into a virtual clip, so its readings will not differ; try --point instead.")
         say(f"Put a shim in {channel}, let it settle, and type its thickness. Use two or more shims.")
         while (value := _ask(f"Value in {rig.channels[channel].unit} (empty to finish)")) is not None:
             try:

@@ -16,7 +16,7 @@ class Option(click.Option):
     def __init__(self, *flags: str, help: str, left_out: str | None = None, **settings: Any) -> None:
         if settings.get("multiple"):
             help += " May be repeated."
-        super().__init__(flags, help=help, show_default=True, **settings)
+        super().__init__(flags, help=help, show_default="flag_value" not in settings, **settings)
         self.left_out = left_out
 
     def get_help_extra(self, ctx: click.Context) -> Any:
@@ -88,7 +88,7 @@ class Command(click.Command):
         for title, params in {"Options": main, **self.sections}.items():
             records = [param.get_help_record(ctx) for param in params if isinstance(param, click.Option)]
             with formatter.section(title):
-                formatter.write_dl(list(filter(None, records)), col_max=24)
+                formatter.write_dl(list(filter(None, records)), col_max=28)
 
 
 def command(

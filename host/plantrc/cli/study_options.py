@@ -21,8 +21,8 @@ TASKS = Option(
     "--tasks",
     type=Text("KINDS", lambda text: text.replace(",", " ").split(), suggestions.tasks),
     default="",
-    help="What to score, with commas between.",
-    left_out="all that the data allows, or only --target if no --input is given",
+    help="What to score, with commas between. With --target and no --input, only the targets.",
+    left_out="all that the data allows",
 )
 SPLIT = Option(
     "--split",
