@@ -10,7 +10,8 @@ from joblib import Parallel, delayed
 
 from plantrc.errors import PlantrcError
 from plantrc.experiment import upload
-from plantrc.recording.recorder import Recording, record
+from plantrc.recording.recorder import record
+from plantrc.recording.updates import Recording
 from plantrc.report.html import write_report
 from plantrc.rig.loading import load_rig, reference_rig_text
 from plantrc.schedule.generators import random_schedule

@@ -1,4 +1,7 @@
-"""Uploading, starting and stopping, without ever losing a sample or ending an experiment by accident."""
+"""Uploading, starting and stopping, without ever losing a sample or ending an experiment by accident.
+
+Everywhere, `port` is a device, a pyserial URL, `sim` or `sim:FOLDER`; left out, the one attached board's.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,7 +9,7 @@ from pathlib import Path
 from plantrc.board.answers import StoredSchedule
 from plantrc.board.client import BoardClient, connect
 from plantrc.board.ports import sim_folder
-from plantrc.board.status import Status, read_status
+from plantrc.board.status import Status, is_schedule_recorded, read_status
 from plantrc.durations import DAY_MS, format_time_of_day
 from plantrc.errors import PlantrcError
 from plantrc.rig.loading import RIG_FILE_NAME, checked_rig_text, read_rig_text
@@ -25,8 +28,9 @@ def upload(
     replace: bool = False,
     notify: Notify = print,
 ) -> Status:
-    """Check a schedule against the board's own rig and store it. See `start` for `replace`.
+    """Check a schedule against the rig of the board at `port`, store it there, and perhaps `start` it.
 
+    `replace` and `notify` are as for the function `start`.
     A virtual board that does not exist yet is made with the `rig.toml` beside the schedule, if there is one.
     """
     if not isinstance(schedule, Schedule):
@@ -51,7 +55,7 @@ def upload(
 
 
 def start(port: str | None = None, *, replace: bool = False, notify: Notify = print) -> Status:
-    """Start a new experiment on the stored schedule, joining it at the present time of day.
+    """Start a new experiment on the schedule stored at `port`, joining it at the present time of day.
 
     A running experiment is ended only with `replace`. Samples that the last experiment left on the board
     are first saved to a folder in the working directory, which `notify` is told of.
@@ -65,7 +69,7 @@ def start(port: str | None = None, *, replace: bool = False, notify: Notify = pr
 
 
 def stop(port: str | None = None) -> Status:
-    """End the experiment, if one runs. The plant gets the holding programme; samples stay on the board."""
+    """End any experiment at `port`. The plant gets the holding programme; samples stay on the board."""
     with connect(port, through_recorder=True) as board:
         board.give_time()  # for the holding programme's dawn
         experiment = board.status().experiment
@@ -75,21 +79,21 @@ def stop(port: str | None = None) -> Status:
 
 
 def status(port: str | None = None) -> Status:
-    """Also tells the time to a board that has lost it."""
+    """What the board at `port` is doing. Also tells it the time, if it has lost that."""
     with connect(port, through_recorder=True) as board:
         board.give_time()
         return read_status(board)
 
 
 def clear_trips(port: str | None = None) -> Status:
-    """Hand the outputs back to the schedule. A trip whose cause remains comes back."""
+    """Hand the outputs of the board at `port` back to the schedule. A trip whose cause remains comes back."""
     with connect(port, through_recorder=True) as board:
         board.clear_trips()
         return read_status(board)
 
 
 def erase_card(port: str | None = None) -> Status:
-    """Give the board its SD card, whose files are lost. A card that is the board's already is untouched."""
+    """Give the board at `port` its SD card, whose files are lost. One that is its own is untouched."""
     with connect(port) as board:
         board.erase_card()
         return read_status(board)
@@ -121,6 +125,7 @@ def _refuse_if_over(board: BoardClient, end_ms: int) -> None:
 
 
 def make_way(board: BoardClient, replace: bool, notify: Notify) -> None:
+    """Leave the board with no running experiment and no unrecorded samples."""
     experiment = board.status().experiment
     if experiment and experiment.running:
         if not replace:
@@ -132,6 +137,8 @@ def make_way(board: BoardClient, replace: bool, notify: Notify) -> None:
     if experiment and experiment.stored_seq < experiment.next_seq:
         from plantrc.recording.recorder import record_board  # pyarrow is slow to import
 
-        whole_ms = experiment.next_seq * board.description.sample_period_ms
+        period_ms = board.description.sample_period_ms
+        when = ", all from after its schedule's end," * is_schedule_recorded(board.status(), period_ms)
+        whole_ms = experiment.next_seq * period_ms
         saved = record_board(board, Path(f"unrecorded-{experiment.id}"), whole_ms, new_folder=True)
-        notify(f"Saved the last experiment's {saved.samples:,} unrecorded samples in {saved.run}")
+        notify(f"Saved the last experiment's {saved.samples:,} unrecorded samples{when} in {saved.run}")

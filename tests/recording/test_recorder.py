@@ -11,9 +11,12 @@ import pyarrow.parquet as pq
 import pytest
 
 from plantrc.board import client, ports
+from plantrc.board.status import read_status
 from plantrc.errors import PlantrcError
+from plantrc.experiment import make_way
 from plantrc.files import lock_folder
 from plantrc.importers.loading import load_dataset
+from plantrc.monitoring.screen import describe
 from plantrc.recording import parts
 from plantrc.recording.recorder import record, record_board
 from plantrc.run.account import account_for
@@ -201,6 +204,21 @@ def test_an_existing_run_waits_for_a_board_that_is_not_back_yet(tmp_path, run, c
         said = []
         assert record(run, port, duration="9s", stop=Waiting(patch.undo), notify=said.append).samples == 9
     assert len(said) == 1 and "cannot open" in said[0]
+    with pytest.raises(PlantrcError, match="from a virtual board; name that with --port"):
+        record(run, stop=Waiting(pytest.fail))
+
+
+def test_samples_from_after_the_schedule_are_told_apart_from_a_part_left_behind(board, run, monkeypatch):
+    experiment, said = board.start(steady_schedule(2 * MINUTE)), []
+    record_board(board.client, run, 119 * SECOND)
+    board.run_for(MINUTE)
+    board.client.stop(experiment.id)
+    assert not read_status(board.client).schedule_recorded
+    record_board(board.client, run)
+    assert read_status(board.client).schedule_recorded
+    monkeypatch.chdir(run.parent)
+    make_way(board.client, False, said.append)
+    assert "all from after its schedule's end" in said[0]
 
 
 def test_a_run_folder_that_has_gone_is_waited_for_and_not_made_anew(board, run, tmp_path):
@@ -228,6 +246,7 @@ def test_a_gap_is_logged_once_even_if_the_recorder_died_before_the_rows_around_i
     assert gaps(run) == [(51, 66, "power cut or reset")]
     assert list(samples(run).seq) == [*range(51), *range(117, 300)]
     assert (recording.samples, recording.missing_samples) == (234, 66)
+    assert describe(record_board(board.client, run, 5 * MINUTE)).endswith("66 missing (power cut or reset)")
     assert account_for(run).ok
 
 

@@ -12,15 +12,12 @@ from plantrc.board.answers import ClockReading, Description, RawStatus
 from plantrc.board.connection import Connection
 from plantrc.board.ports import find_port, open_transport
 from plantrc.board.sharing import visit_recorder
+from plantrc.durations import now_utc_ms
 from plantrc.errors import PlantrcError
 from plantrc.rig.loading import parse_rig
 from plantrc.rig.model import Rig
 from plantrc_protocol import messages
 from plantrc_protocol.blocks import Block, decode_blocks
-
-
-def _host_utc_ms() -> int:
-    return time.time_ns() // 1_000_000
 
 
 class BoardClient:
@@ -59,7 +56,7 @@ class BoardClient:
 
     def utc_ms(self) -> int:
         """A virtual board lives in its simulation's time, not in this computer's."""
-        return self.read_clock().host_utc_ms if self.description.simulation else _host_utc_ms()
+        return self.read_clock().host_utc_ms if self.description.simulation else now_utc_ms()
 
     def read_sensors(self) -> list[int | None]:
         """Raw counts: fresh ones, or during an experiment its latest sample."""
@@ -67,7 +64,7 @@ class BoardClient:
 
     def give_time(self) -> None:
         """Only a board that has lost the time takes it."""
-        self.connection.request(messages.SET_TIME, _host_utc_ms())
+        self.connection.request(messages.SET_TIME, now_utc_ms())
 
     def clear_trips(self) -> None:
         self.connection.request(messages.CLEAR_TRIPS)
@@ -92,7 +89,7 @@ class BoardClient:
 
     def start(self, schedule_sha256: str) -> None:
         experiment_id = secrets.token_bytes(8)
-        self.connection.request(messages.START, experiment_id, bytes.fromhex(schedule_sha256), _host_utc_ms())
+        self.connection.request(messages.START, experiment_id, bytes.fromhex(schedule_sha256), now_utc_ms())
 
     def stop(self, experiment_id: str) -> None:
         self.connection.request(messages.STOP, bytes.fromhex(experiment_id))

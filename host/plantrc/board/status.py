@@ -8,6 +8,7 @@ from plantrc.board.client import BoardClient
 from plantrc.board.endurance import full_rate_ms
 from plantrc.durations import format_utc
 from plantrc.rig.calibration import Points, to_units
+from plantrc.run.columns import ESTIMATE_PREFIX
 
 State = Literal["idle", "waiting", "playing", "finished", "stopped"]
 
@@ -20,7 +21,11 @@ class Quantity:
 
 @dataclass(frozen=True)
 class Status:
-    """`waiting` and `finished` lie before and after the schedule: the board samples, and holds."""
+    """`waiting` and `finished` lie before and after the schedule: the board samples, and holds.
+
+    With `schedule_recorded`, any unrecorded samples are from after the schedule's end, where `record` stops.
+    `estimates` names the columns of a deployed model.
+    """
 
     board_id: str
     firmware: str
@@ -46,8 +51,10 @@ class Status:
     elapsed_s: float | None
     samples: int
     unrecorded_samples: int
+    schedule_recorded: bool
     setpoints: dict[str, Quantity]
     readings: dict[str, Quantity]
+    estimates: list[str]
 
 
 def read_status(board: BoardClient) -> Status:
@@ -85,6 +92,8 @@ def read_status(board: BoardClient) -> Status:
         elapsed_s=None if elapsed_ms is None else max(elapsed_ms, 0) / 1000,
         samples=experiment.next_seq if experiment else 0,
         unrecorded_samples=experiment.next_seq - experiment.stored_seq if experiment else 0,
+        schedule_recorded=is_schedule_recorded(raw, rig.sample_period_ms),
+        estimates=[ESTIMATE_PREFIX + estimate.name for estimate in description.estimates],
         setpoints={
             name: _quantity(code, output.calibration, output.unit)
             for (name, output), code in zip(rig.outputs.items(), raw.applied, strict=True)
@@ -95,6 +104,14 @@ def read_status(board: BoardClient) -> Status:
             if any(counts is not None for counts in raw.readings)
         },
     )
+
+
+def is_schedule_recorded(raw: RawStatus, period_ms: int) -> bool:
+    experiment, schedule = raw.experiment, raw.schedule
+    if not (experiment and schedule and schedule.sha256 == experiment.schedule_sha256):
+        return False
+    recorded_until_ms = experiment.started_ms + experiment.stored_seq * period_ms
+    return recorded_until_ms >= experiment.schedule_origin_ms + schedule.end_ms
 
 
 def _state(raw: RawStatus, position_ms: int | None) -> State:

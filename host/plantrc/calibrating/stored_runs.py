@@ -11,10 +11,9 @@ from plantrc.calibrating.rig_file import edited, refuse_unless_same
 from plantrc.durations import format_utc, now_utc_ms
 from plantrc.errors import PlantrcError, refuse_if_any
 from plantrc.recording.arrow_arrays import to_arrow
-from plantrc.recording.folder import RIG_NAME
 from plantrc.recording.rewriting import rewrite_samples
 from plantrc.rig.calibration import channels_to_units
-from plantrc.rig.loading import load_rig, parse_rig, read_rig_text
+from plantrc.rig.loading import RIG_FILE_NAME, load_rig, parse_rig, read_rig_text
 from plantrc.rig.model import Rig
 from plantrc.run.columns import RAW_PREFIX
 from plantrc.run.events import append_events
@@ -36,7 +35,7 @@ class Recalibrated:
 
 
 def run_rig(run: Path) -> Rig:
-    return load_rig(run / RIG_NAME)
+    return load_rig(run / RIG_FILE_NAME)
 
 
 def apply_calibration(run: Path | str, rig: Path | str) -> Recalibrated:
@@ -45,7 +44,7 @@ def apply_calibration(run: Path | str, rig: Path | str) -> Recalibrated:
     The raw counts stay, and the run's events keep the calibrations that were replaced.
     """
     run, wanted = Path(run), load_rig(rig)
-    manifest, old_text, old = Manifest.load(run), read_rig_text(run / RIG_NAME), run_rig(run)
+    manifest, old_text, old = Manifest.load(run), read_rig_text(run / RIG_FILE_NAME), run_rig(run)
     shared = [name for name in old.channels if name in wanted.channels]
     if not shared:
         raise PlantrcError(f"{rig} has none of the channels of {run}")
@@ -71,8 +70,8 @@ def apply_calibration(run: Path | str, rig: Path | str) -> Recalibrated:
     changes = {
         ("channels", name, key): after[name].get(key) for name in changed for key in sorted(_CONVERSION)
     }
-    new_text = edited(old_text, changes, str(run / RIG_NAME))
-    new = parse_rig(new_text, str(run / RIG_NAME))
+    new_text = edited(old_text, changes, str(run / RIG_FILE_NAME))
+    new = parse_rig(new_text, str(run / RIG_FILE_NAME))
 
     def convert(table: pa.Table) -> pa.Table:
         """Every channel: an interrupted rewrite, with whatever rig, is then put right too."""

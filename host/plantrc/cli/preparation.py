@@ -62,7 +62,7 @@ def flash(rig: Path, port: str | None, **options: Any) -> Outcome:
 
     from plantrc.flashing.flash import flash as flash_board
 
-    done = flash_board(rig, port, notify=notify, progress=counting("Copying"), **options)
+    done = flash_board(rig, port, notify=notify, on_progress=counting("Copying"), **options)
     base = f"on MicroPython {done.micropython}" if done.micropython else "(SIMULATED)"
     return Outcome(
         asdict(done) | {"simulated": not done.micropython},

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from plantrc.board.client import BoardClient, connect
 from plantrc.board.ports import LinkError, find_port, sim_folder, usb_ports
+from plantrc.board.status import is_schedule_recorded
 from plantrc.errors import PlantrcError
 from plantrc.experiment import Notify, discard_samples, make_way
 from plantrc.flashing import uf2 as bootsel
@@ -51,13 +52,16 @@ def flash(
     replace: bool = False,
     discard: bool = False,
     notify: Notify = print,
-    progress: Progress = lambda done_bytes, total_bytes: None,
+    on_progress: Progress = lambda done_bytes, total_bytes: None,
 ) -> Flashed:
     """Put the firmware and a rig on a board, restart it, and check that it answers with both.
 
     `uf2` is a MicroPython image to install first, on the Pico at `drive` or the one that is found.
     A running experiment is ended only with `replace`. Unrecorded samples are a reason to refuse, unless
     `discard` gives them up, or `replace` saves them to a folder in the working directory.
+
+    Left out, `port` is that of the one attached board. `notify` is told what to do or know meanwhile, and
+    `on_progress` the bytes copied and their total.
     """
     rig_text = checked_rig_text(Path(rig))
     config = compile_rig(parse_rig(rig_text, str(rig)), rig_text)
@@ -85,7 +89,7 @@ def flash(
             try:
                 interpreter, had_other_main = prompt.interpreter(), OTHER_MAIN_NAME in prompt.names()
                 bundle = board_files(config, rig_text, interpreter.mpy_version)
-                changed_files = install(prompt, bundle, discard, progress)
+                changed_files = install(prompt, bundle, discard, on_progress)
                 if not had_other_main and OTHER_MAIN_NAME in prompt.names():
                     notify(f"The board's own main.py is kept there as {OTHER_MAIN_NAME}.")
                 break
@@ -100,13 +104,20 @@ def flash(
 
 
 def _end_experiment(board: BoardClient, replace: bool, discard: bool, notify: Notify) -> None:
-    experiment = board.status().experiment
+    status = board.status()
+    experiment = status.experiment
     if experiment and discard and (replace or not experiment.running):
         discard_samples(board)
     elif experiment and not (replace or experiment.running) and experiment.stored_seq < experiment.next_seq:
+        are_extra = is_schedule_recorded(status, board.description.sample_period_ms)
+        advice = (
+            ", all from after its schedule's end;"
+            if are_extra
+            else "; fetch them with plantrc record RUN, or"
+        )
         raise PlantrcError(
-            f"the board holds unrecorded samples of experiment {experiment.id}; fetch them with plantrc "
-            "record RUN, or add --replace to save them to a new folder, or --discard to lose them"
+            f"the board holds unrecorded samples of experiment {experiment.id}{advice} add --replace to save "
+            "them to a new folder, or --discard to lose them"
         )
     make_way(board, replace, notify)
 

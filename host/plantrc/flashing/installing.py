@@ -25,7 +25,7 @@ def is_rig_bound(name: str) -> bool:
     return name.startswith(_RIG_BOUND_PREFIXES)
 
 
-def install(prompt: Prompt, bundle: dict[str, bytes], discard: bool, progress: Progress) -> int:
+def install(prompt: Prompt, bundle: dict[str, bytes], discard: bool, on_progress: Progress) -> int:
     """Returns how many files differed. They are copied beside the old ones, checked, and then renamed."""
     names = prompt.names()
     ours = [name for name in names if name.removesuffix(_STAGED) in bundle]
@@ -58,7 +58,7 @@ def install(prompt: Prompt, bundle: dict[str, bytes], discard: bool, progress: P
                 f"the board's flash lacks {missing_bytes // 1024} KiB for the firmware; "
                 "delete other files from it (mpremote ls, mpremote rm) and flash again"
             )
-    _copy(prompt, to_copy, progress)
+    _copy(prompt, to_copy, on_progress)
     for name, digest in prompt.hashes(to_copy).items():
         if digest != wanted[staged[name]]:
             raise PlantrcError(f"{staged[name]} does not match its hash on the board; flash again")
@@ -86,11 +86,11 @@ def _missing_bytes(prompt: Prompt, contents: dict[str, bytes]) -> int:
     return max((blocks + _SPARE_BLOCKS) * block_bytes - free_bytes, 0) if contents else 0
 
 
-def _copy(prompt: Prompt, contents: dict[str, bytes], progress: Progress) -> None:
+def _copy(prompt: Prompt, contents: dict[str, bytes], on_progress: Progress) -> None:
     for folder in sorted({str(parent) for path in contents for parent in PurePosixPath(path).parents[:-1]}):
         prompt.make_folder(folder)
     done_bytes, total_bytes = 0, sum(map(len, contents.values()))
     for path, content in contents.items():
         prompt.write(path, content)
         done_bytes += len(content)
-        progress(done_bytes, total_bytes)
+        on_progress(done_bytes, total_bytes)

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 from threading import Event, Lock, Thread
 
-from plantrc.durations import format_utc
+from plantrc.durations import format_utc, now_utc_ms
 from plantrc.errors import PlantrcError
 from plantrc.extras import require_extra
 from plantrc.monitoring.alerts import AlertPolicy
@@ -20,13 +20,13 @@ _LAST_TRY_S = 10.0
 
 
 class Recipients:
-    def __init__(self, urls: Sequence[str]) -> None:
+    def __init__(self, urls: str | Sequence[str]) -> None:
         require_extra("alerts", "apprise")
         import apprise
 
         logging.getLogger("apprise").disabled = True  # its warnings quote URLs
         self._services = []
-        for number, url in enumerate(urls, 1):
+        for number, url in enumerate([urls] if isinstance(urls, str) else urls, 1):
             self._services.append(apprise.Apprise())
             if not self._services[-1].add(url):
                 raise PlantrcError(
@@ -47,7 +47,8 @@ class Recipients:
         return len(self._services)
 
 
-def send_test_alert(urls: Sequence[str]) -> None:
+def send_test_alert(urls: str | Sequence[str]) -> None:
+    """Send a message to each of the Apprise `urls`, and fail unless all take it."""
     if not urls:
         raise PlantrcError("there is nobody to alert; give --alert URL, or set PLANTRC_ALERT")
     if failed := Recipients(urls).send("plantrc", "This is a test. Alerts will reach you here."):
@@ -98,5 +99,5 @@ class Alerter:
             self._say(f"An alert did not reach URL {', '.join(map(str, failed))}.")
         if is_delivered:
             with suppress(OSError):  # it may have been about a full disk
-                event = {"kind": "alert", "time": format_utc(time.time_ns() // 1_000_000), **asdict(message)}
+                event = {"kind": "alert", "time": format_utc(now_utc_ms()), **asdict(message)}
                 append_events(self._run, [event])

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from plantrc.dataset.table import FloatArray
 from plantrc.durations import MINUTE_MS
-from plantrc.recording.drift import Floats
 from plantrc.recording.updates import NewRows
 
 _BINS = 60
@@ -54,7 +54,7 @@ class History:
             return {}
         width = min(width, _BINS)
         sums, counts = np.add.reduceat(self._totals, np.arange(width) * _BINS // width, axis=2)
-        means: Floats = sums / np.maximum(counts, 1)
+        means: FloatArray = sums / np.maximum(counts, 1)
         low = np.min(means, axis=1, where=counts > 0, initial=np.finfo(np.float32).max, keepdims=True)
         rise = np.where(counts > 0, means - low, 0)
         heights = rise / np.maximum(rise.max(axis=1, keepdims=True), 1e-6) * (len(marks) - 1)

@@ -33,10 +33,15 @@ class Monitor:
     """Pass it to `record` as `watcher`, inside its `with` block.
 
     `alerts` are Apprise URLs. `model` is the file of a trained model, whose estimates are then shown.
+    Everything is printed to `console`, or else to stderr.
     """
 
     def __init__(
-        self, *, alerts: Sequence[str] = (), model: Path | str | None = None, console: Console | None = None
+        self,
+        *,
+        alerts: str | Sequence[str] = (),
+        model: Path | str | None = None,
+        console: Console | None = None,
     ) -> None:
         self._recipients = Recipients(alerts) if alerts else None
         self._predictions = None

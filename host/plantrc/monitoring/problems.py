@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from plantrc.dataset.table import BoolArray
 from plantrc.durations import DAY_MS, MINUTE_MS, format_duration, format_utc
 from plantrc.recording.streaks import Streak
 from plantrc.recording.updates import NewRows, Update
@@ -36,8 +36,8 @@ Problems = dict[str, str]
 class _Finding(NamedTuple):
     name: str
     text: str
-    rows: NDArray[np.bool_]
-    judged: NDArray[np.bool_] | None = None  # the rows that can tell, if not all
+    rows: BoolArray
+    judged: BoolArray | None = None  # the rows that can tell, if not all
 
 
 def rounded(duration_ms: float) -> str:
@@ -104,9 +104,7 @@ class Health:
                 )
                 yield off._replace(rows=off.rows & ~np.isnan(miss), judged=~np.isnan(miss))
 
-    def _lasting(
-        self, name: str, text: str, holds: NDArray[np.bool_], limit_ms: int, rows: NewRows
-    ) -> _Finding:
+    def _lasting(self, name: str, text: str, holds: BoolArray, limit_ms: int, rows: NewRows) -> _Finding:
         if self._streaks[name].length or holds.any():
             holds = holds & (
                 self._streaks[name].extend(holds, rows.span * self._rig.sample_period_ms) >= limit_ms

@@ -38,7 +38,9 @@ def describe(recording: Recording) -> str:
         f" over {rounded((recording.samples + recording.missing_samples) * recording.sample_period_s * 1000)}"
     )
     text += f", {recording.averaged_samples:,} of them averaged" * bool(recording.averaged_samples)
-    return text + f", {recording.missing_samples:,} missing" * bool(recording.missing_samples)
+    if recording.missing_samples:
+        text += f", {recording.missing_samples:,} missing ({'; '.join(recording.missing_causes)})"
+    return text
 
 
 @dataclass

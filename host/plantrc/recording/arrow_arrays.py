@@ -6,8 +6,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from plantrc.dataset.table import BoolArray
 
-def to_arrow(values: NDArray[Any], missing: NDArray[np.bool_] | None = None, kind: Any = None) -> pa.Array:
+
+def to_arrow(values: NDArray[Any], missing: BoolArray | None = None, kind: Any = None) -> pa.Array:
     valid = None
     if missing is not None and missing.any():
         valid = pa.py_buffer(np.packbits(~missing, bitorder="little"))

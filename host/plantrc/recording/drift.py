@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
+from plantrc.dataset.table import BoolArray, FloatArray
+
 PPM = 1e-6
 
 # A line is split in two where it misses by more than this, beyond what noise explains.
@@ -20,11 +21,11 @@ _WANDER = 5 * PPM
 class Comparisons(NamedTuple):
     """When one clock showed `at_ms`, the other was `ahead_ms` ahead, give or take `error_ms`. In order."""
 
-    at_ms: Floats
-    ahead_ms: Floats
-    error_ms: Floats
+    at_ms: FloatArray
+    ahead_ms: FloatArray
+    error_ms: FloatArray
 
-    def take(self, chosen: slice | NDArray[np.bool_]) -> "Comparisons":
+    def take(self, chosen: slice | BoolArray) -> "Comparisons":
         return Comparisons(self.at_ms[chosen], self.ahead_ms[chosen], self.error_ms[chosen])
 
 
@@ -37,12 +38,12 @@ class Rate(NamedTuple):
 
 @dataclass(frozen=True)
 class Drift:
-    at_ms: Floats
-    ahead_ms: Floats
+    at_ms: FloatArray
+    ahead_ms: FloatArray
     first_rate: float
     last_rate: float
 
-    def __call__(self, at_ms: ArrayLike) -> Floats:
+    def __call__(self, at_ms: ArrayLike) -> FloatArray:
         """What the other clock shows."""
         at_ms = np.asarray(at_ms, np.float64)
         before, after = np.minimum(at_ms - self.at_ms[0], 0), np.maximum(at_ms - self.at_ms[-1], 0)
@@ -65,14 +66,14 @@ def common_rate(series: Sequence[Comparisons], expected: Rate) -> Rate:
     return Rate(weighted / weight, float(np.hypot(weight**-0.5, _WANDER)))
 
 
-def _centred(points: Comparisons) -> tuple[Floats, Floats]:
+def _centred(points: Comparisons) -> tuple[FloatArray, FloatArray]:
     weights = points.error_ms**-2
     weights /= weights.sum()
     at_ms, ahead_ms = points.at_ms - points.at_ms[0], points.ahead_ms - points.ahead_ms[0]
     return at_ms - at_ms @ weights, ahead_ms - ahead_ms @ weights
 
 
-def _lines(points: Comparisons, expected: Rate) -> Iterator[tuple[Floats, Floats, float]]:
+def _lines(points: Comparisons, expected: Rate) -> Iterator[tuple[FloatArray, FloatArray, float]]:
     """The two ends of each line, and its slope."""
     rate = common_rate([points], expected)
     at_ms, ahead_ms = _centred(points)

@@ -9,14 +9,13 @@ from plantrc.durations import format_utc
 from plantrc.errors import PlantrcError
 from plantrc.files import holds_files, write_text
 from plantrc.recording.rows import describe_columns
-from plantrc.rig.loading import parse_rig, read_rig_text
+from plantrc.rig.loading import RIG_FILE_NAME, parse_rig, read_rig_text
 from plantrc.rig.model import Rig
 from plantrc.run.manifest import MANIFEST_NAME, Manifest
 from plantrc.schedule.compiling import decompile_schedule
 from plantrc.schedule.csv_format import format_schedule
 
-RIG_NAME = "rig.toml"
-SCHEDULE_NAME = "schedule.csv"
+_SCHEDULE_NAME = "schedule.csv"
 
 
 def check_run_folder(run: Path, board: BoardClient, experiment: Progress, new_folder: bool) -> None:
@@ -64,20 +63,22 @@ def prepare_run_folder(
         ).save(run)
     if plant is not None:
         replace(Manifest.load(run), plant=plant).save(run)
-    if not (run / RIG_NAME).exists():
-        write_text(run / RIG_NAME, board.rig_text)
-    if not (run / SCHEDULE_NAME).exists():
+    if not (run / RIG_FILE_NAME).exists():
+        write_text(run / RIG_FILE_NAME, board.rig_text)
+    if not (run / _SCHEDULE_NAME).exists():
         played = decompile_schedule(board.read_schedule(experiment.schedule_sha256), rig)
-        write_text(run / SCHEDULE_NAME, format_schedule(played))
+        write_text(run / _SCHEDULE_NAME, format_schedule(played))
 
 
 def stored_rig(run: Path, board: BoardClient) -> Rig:
     """The run's own copy, so that a run that was recalibrated goes on with its new calibration."""
-    text = read_rig_text(run / RIG_NAME)
+    text = read_rig_text(run / RIG_FILE_NAME)
     if text == board.rig_text:
         return board.rig
-    rig, description = parse_rig(text, str(run / RIG_NAME)), board.description
+    rig, description = parse_rig(text, str(run / RIG_FILE_NAME)), board.description
     layout = (list(rig.channels), list(rig.outputs), rig.sample_period_ms)
     if layout != (description.channels, description.outputs, description.sample_period_ms):
-        raise PlantrcError(f"{run / RIG_NAME} no longer has the board's channels, outputs and sample period")
+        raise PlantrcError(
+            f"{run / RIG_FILE_NAME} no longer has the board's channels, outputs and sample period"
+        )
     return rig

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
+from plantrc.dataset.table import BoolArray, FloatArray
 from plantrc.durations import DAY_MS, MINUTE_MS
-from plantrc.recording.drift import Comparisons, Floats, Rate, fit_drift
+from plantrc.recording.drift import Comparisons, Rate, fit_drift
 
 _SLACK_MS = 30
 # Steps are nearly always corrections. So the latest setting is believed once it has lasted this long, or
@@ -21,14 +21,14 @@ _BRIDGE_MS = 30 * MINUTE_MS
 class _Setting:
     """The host's clock is back at it when the steps since it was left add up to nothing."""
 
-    readings: NDArray[np.bool_]
+    readings: BoolArray
     last_reading: int = 0
     lasted_ms: float = 0
     away_ms: float = 0
     doubt_ms: float = 0
 
 
-def without_steps(readings: Comparisons, max_drift: Floats, expected: Rate) -> Comparisons:
+def without_steps(readings: Comparisons, max_drift: FloatArray, expected: Rate) -> Comparisons:
     """The readings as the host's believed setting would have given them.
 
     `max_drift` is the fastest that the clock they are compared with can have drifted, at each reading.

@@ -1,12 +1,11 @@
 """What the user says happened to a run."""
 
 import re
-import time
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from pathlib import Path
 
 from plantrc.dataset.arrays import to_integers
-from plantrc.durations import format_utc, parse_duration_ms
+from plantrc.durations import format_utc, now_utc_ms, parse_duration_ms
 from plantrc.errors import PlantrcError
 from plantrc.importers.zones import parse_zone
 from plantrc.run.events import Event, append_events
@@ -34,7 +33,7 @@ def add_note(
         raise PlantrcError(f"a note needs some text, of at most {MAX_NOTE_CHARACTERS:,} characters")
     zone = parse_zone(tz) if tz else timezone(timedelta(seconds=manifest.utc_offset_s))
     started_ms = _utc_ms(datetime.fromisoformat(manifest.started_utc), UTC)
-    now_ms = (_latest_sample_ms(run) or started_ms) if manifest.simulated else time.time_ns() // 1_000_000
+    now_ms = (_latest_sample_ms(run) or started_ms) if manifest.simulated else now_utc_ms()
     note: Event = {"kind": "note", "time": format_utc(now_ms), "text": text}
     if exclude:
         from_ms, to_ms = (_parse_moment(each, zone, started_ms, now_ms) for each in exclude)

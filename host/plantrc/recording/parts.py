@@ -15,10 +15,11 @@ import numpy as np
 import pyarrow as pa
 
 from plantrc.dataset.arrays import to_integers
+from plantrc.dataset.table import IntArray
 from plantrc.durations import HOUR_MS, MINUTE_MS
 from plantrc.errors import PlantrcError
 from plantrc.recording.rows import time_columns
-from plantrc.recording.timeline import Integers, Timeline
+from plantrc.recording.timeline import Timeline
 from plantrc.run.parts import list_parts, part_path, read_part, write_part
 
 # A part is full once it has both. Rewriting it stays cheap, and a month is at most 744 files at any rate.
@@ -36,7 +37,7 @@ class _Part:
     """`probes` holds the clock columns of enough rows to show whether the part's times are still right."""
 
     path: Path
-    probes: Integers
+    probes: IntArray
 
 
 class SampleParts:
@@ -160,7 +161,7 @@ def merge_tail(run: Path) -> pa.Table | None:
     return merged
 
 
-def _probes(table: pa.Table) -> Integers:
+def _probes(table: pa.Table) -> IntArray:
     """The rows either side of a restart, of a change between known and unknown time, and of each interval."""
     boots, board_times_ms, times_ms = columns = np.array(
         [to_integers(table[name]) for name in _CLOCK_COLUMNS]

@@ -16,8 +16,7 @@ from plantrc.recording.folder import check_run_folder, prepare_run_folder, store
 from plantrc.recording.parts import merge_tail
 from plantrc.recording.rows import RowDecoder
 from plantrc.recording.session import Session
-from plantrc.recording.updates import Recording as Recording
-from plantrc.recording.updates import Watcher
+from plantrc.recording.updates import Recording, Watcher
 from plantrc.run.manifest import MANIFEST_NAME, Manifest
 
 # After a power cut the computer may be back before the board. Longer would hide a mistyped port.
@@ -34,12 +33,16 @@ def record(
     on_progress: Callable[[Recording], None] | None = None,
     stop: Event | None = None,
     watcher: Watcher | None = None,
-    notify: Callable[[str], None] | None = None,
+    notify: Callable[[str], None] = print,
 ) -> Recording:
     """Record until the experiment is `duration` old, or else until its schedule ends; or until `stop` is set.
 
     An existing run is continued; only with `new_folder` may an experiment go on in a second one. A lost
     link or a full disk is waited out. The board goes on running afterwards.
+
+    Left out, `port` is that of the attached board. `plant` describes the plant in the manifest.
+    `on_progress` is called often; a `watcher`, such as a `Monitor`, also gets the rows and the board's
+    status; and `notify` is told of a wait for the board at the start.
     """
     run = Path(run)
     duration_ms = parse_duration_ms(duration) if duration else None
@@ -49,21 +52,32 @@ def record(
     while True:
         board_id = None
         if (run / MANIFEST_NAME).exists():
-            board_id = Manifest.load(run).board_id
+            manifest = Manifest.load(run)
+            board_id = manifest.board_id
             with _lock(run):  # before the port, or a second recorder would be told only that that is busy
                 merge_tail(run)
+            if manifest.simulated and not port:
+                raise PlantrcError(f"{run} is recorded from a virtual board; name that with --port")
         try:
             with (
                 connect(port or find_port(board_id)) as board,
                 closing(SharedPort(board.connection)) as shared,
             ):
                 return record_board(
-                    board, run, duration_ms, plant, new_folder, on_progress, stop, watcher, shared
+                    board,
+                    run,
+                    duration_ms,
+                    plant=plant,
+                    new_folder=new_folder,
+                    on_progress=on_progress,
+                    stop=stop,
+                    watcher=watcher,
+                    shared=shared,
                 )
         except LinkError as error:
             if not (run / MANIFEST_NAME).exists() or time.monotonic() >= give_up_s:
                 raise
-            if notify and not is_waiting:
+            if not is_waiting:
                 notify(f"Waiting up to {_PATIENCE_S} s for the board: {error}")
             is_waiting = True
             if stop.wait(1):
@@ -74,6 +88,7 @@ def record_board(
     board: BoardClient,
     run: Path,
     duration_ms: int | None = None,
+    *,
     plant: str | None = None,
     new_folder: bool = False,
     on_progress: Callable[[Recording], None] | None = None,

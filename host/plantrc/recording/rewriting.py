@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from plantrc.errors import PlantrcError
 from plantrc.files import lock_folder, write_text
-from plantrc.recording.folder import RIG_NAME
 from plantrc.recording.parts import merge_tail
+from plantrc.rig.loading import RIG_FILE_NAME
 from plantrc.run.manifest import Manifest
 from plantrc.run.parts import list_parts, read_part, write_part
 
@@ -31,5 +31,5 @@ def rewrite_samples(run: Path, transform: Callable[[pa.Table], pa.Table], rig_te
             write_part(path, changed.cast(table.schema))
             row_count += len(table)
         if rig_text is not None:
-            write_text(run / RIG_NAME, rig_text)
+            write_text(run / RIG_FILE_NAME, rig_text)
         return row_count

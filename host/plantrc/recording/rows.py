@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from plantrc.board.answers import Description
 from plantrc.board.unpacking import unpack_rows
+from plantrc.dataset.table import BoolArray, FloatArray, IntArray
 from plantrc.recording.arrow_arrays import to_arrow, to_arrow_text
-from plantrc.recording.drift import Floats
-from plantrc.recording.timeline import TIME_SOURCES, UNKNOWN, Integers
+from plantrc.recording.timeline import TIME_SOURCES, UNKNOWN
 from plantrc.rig.calibration import channels_to_units, to_units
 from plantrc.rig.model import Rig
 from plantrc.run.columns import APPLIED_PREFIX, ESTIMATE_PREFIX, RAW_PREFIX, REQUESTED_PREFIX
@@ -32,12 +32,12 @@ class Excerpt(NamedTuple):
 class Batch:
     """Rows in the board's integers. `values` and `missing` have the shape (n_fields, n_rows)."""
 
-    seq: Integers
-    span: Integers
-    boot: Integers
-    board_time_ms: Integers
+    seq: IntArray
+    span: IntArray
+    boot: IntArray
+    board_time_ms: IntArray
     values: NDArray[np.int32]
-    missing: NDArray[np.bool_]
+    missing: BoolArray
 
     def __len__(self) -> int:
         return len(self.seq)
@@ -60,7 +60,7 @@ def describe_columns(description: Description, rig: Rig) -> dict[str, Column]:
     return columns
 
 
-def time_columns(times_ms: Integers, sources: NDArray[np.int8]) -> dict[str, pa.Array]:
+def time_columns(times_ms: IntArray, sources: NDArray[np.int8]) -> dict[str, pa.Array]:
     return {
         "time": to_arrow(times_ms, sources == UNKNOWN, pa.timestamp("ms", "UTC")),
         "time_source": to_arrow_text(sources, TIME_SOURCES),
@@ -90,7 +90,7 @@ class RowDecoder:
         arrays = (rows.seq, rows.span, boot, origin_ms + rows.seq * period_ms, rows.values, rows.missing)
         return Batch(*(arrays if wanted.all() else (array.compress(wanted, -1) for array in arrays)))
 
-    def in_units(self, batch: Batch) -> dict[str, Floats]:
+    def in_units(self, batch: Batch) -> dict[str, FloatArray]:
         """Every field but the trips, with NaN where it is missing."""
         rig, values = self.rig, np.where(batch.missing, np.nan, batch.values)
         counts = {name: values[index] for name, index in self.fields.items()}
@@ -103,7 +103,7 @@ class RowDecoder:
                 found[prefix + name] = to_units(output.calibration, counts[prefix + name])
         return found
 
-    def table(self, batch: Batch, times_ms: Integers, sources: NDArray[np.int8]) -> pa.Table:
+    def table(self, batch: Batch, times_ms: IntArray, sources: NDArray[np.int8]) -> pa.Table:
         times = time_columns(times_ms, sources)
         arrays = {
             "time": times["time"],

@@ -1,7 +1,8 @@
 """For how long something has held without a break, across batches of rows."""
 
 import numpy as np
-from numpy.typing import NDArray
+
+from plantrc.dataset.table import BoolArray, IntArray
 
 
 class Streak:
@@ -10,7 +11,7 @@ class Streak:
     def __init__(self, length: int = 0) -> None:
         self.length = length
 
-    def extend(self, holds: NDArray[np.bool_], span: NDArray[np.int64]) -> NDArray[np.int64]:
+    def extend(self, holds: BoolArray, span: IntArray) -> IntArray:
         """The streak's length at the end of each row, in the unit of `span`."""
         total = np.cumsum(span) + self.length
         lengths = total - np.maximum.accumulate(np.where(holds, 0, total))

@@ -13,14 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plantrc.board.answers import ClockReading
+from plantrc.dataset.table import FloatArray, IntArray
 from plantrc.durations import MINUTE_MS
-from plantrc.recording.drift import PPM, Comparisons, Drift, Floats, Rate, common_rate, fit_drift
+from plantrc.recording.drift import PPM, Comparisons, Drift, Rate, common_rate, fit_drift
 from plantrc.recording.host_steps import without_steps
 from plantrc.run.events import Event
 from plantrc_protocol.blocks import CLOCK_FROM_HOST, CLOCK_FROM_START, CLOCK_LOST, Block
 from plantrc_protocol.messages import END_UTC_MS, FIRST_UTC_MS
-
-Integers = NDArray[np.int64]
 
 TIME_SOURCES = ("host", "battery_clock", "board", "unknown")
 _HOST, _BATTERY_CLOCK, _BOARD, UNKNOWN = range(len(TIME_SOURCES))
@@ -92,8 +91,8 @@ class Timeline:
             )
 
     def place(
-        self, boots: Integers, board_times_ms: Integers, after_ms: int = 0
-    ) -> tuple[Integers, NDArray[np.int8]]:
+        self, boots: IntArray, board_times_ms: IntArray, after_ms: int = 0
+    ) -> tuple[IntArray, NDArray[np.int8]]:
         """For rows in order: UTC, which is 0 or rises strictly from `after_ms`, and a TIME_SOURCES index."""
         if self._fits is None:
             self._fits = self._fit()
@@ -112,7 +111,7 @@ class Timeline:
     def utc_ms(self, boot: int, board_time_ms: int) -> int | None:
         return int(self.place(np.array([boot]), np.array([board_time_ms]))[0][0]) or None
 
-    def _fitted_ms(self, boot: int, fit: _Fit, board_times_ms: Integers) -> Floats:
+    def _fitted_ms(self, boot: int, fit: _Fit, board_times_ms: IntArray) -> FloatArray:
         times_ms = board_times_ms.astype(np.float64)
         for drift in fit.drifts:
             times_ms = drift(times_ms)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from plantrc.board.answers import RawStatus
+from plantrc.dataset.table import FloatArray, IntArray
 from plantrc.rig.model import Rig
 
 
@@ -25,6 +26,7 @@ class Recording:
     samples: int
     averaged_samples: int
     missing_samples: int
+    missing_causes: list[str]
     wanted_samples: int
     connected: bool
     experiment_running: bool
@@ -35,11 +37,11 @@ class Recording:
 class NewRows:
     """`values` are by column name, in units, with NaN where missing. `time_ms` is 0 where it is unknown."""
 
-    seq: NDArray[np.int64]
-    span: NDArray[np.int64]
-    time_ms: NDArray[np.int64]
+    seq: IntArray
+    span: IntArray
+    time_ms: IntArray
     trips: NDArray[np.int32]
-    values: dict[str, NDArray[np.float64]]
+    values: dict[str, FloatArray]
 
 
 @dataclass(frozen=True)

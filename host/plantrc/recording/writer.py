@@ -43,6 +43,7 @@ class RunWriter:
         # A crash came between these and their rows, which the board may have averaged since.
         remove_events(run, lambda e: e["kind"] in _DERIVED_FROM_ROWS and e.get("seq", 0) >= end_seq)
         self.missing_samples = sum(gap.end_seq - gap.seq for gap in gaps if gap.seq < end_seq)
+        self.gap_causes = {gap.cause for gap in gaps if gap.seq < end_seq}
         self.averaged_samples = self._parts.averaged_samples
         self.unstored_rows = 0
         self._faults = FaultTracker(decoder, iter_events(run))
@@ -80,6 +81,7 @@ class RunWriter:
     def skip_to(self, seq: int, cause: str) -> None:
         if seq > self.next_seq:
             self.log("gap", count=seq - self.next_seq, cause=cause)
+            self.gap_causes.add(cause)
             self.missing_samples += seq - self.next_seq
             self.next_seq = seq
 
