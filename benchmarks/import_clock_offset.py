@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from plantrc.dataset.synchronising import estimate_offset
 from plantrc.dataset.table import Dataset, FloatArray
 from plantrc.errors import PlantrcError
 from plantrc.importers.loading import dataset_from_frame
+from plantrc.importers.synchronising import estimate_offset
 
 N_TRIALS = 20
 DAY_S = 86_400

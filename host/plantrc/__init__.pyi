@@ -10,7 +10,6 @@ from .calibrating.points import calibrate_channel as calibrate_channel
 from .calibrating.points import calibrate_output as calibrate_output
 from .calibrating.stored_runs import apply_calibration as apply_calibration
 from .dataset.quality import check_quality as check_quality
-from .dataset.synchronising import estimate_offset as estimate_offset
 from .demonstration import run_demo as run_demo
 from .deployment.uploading import deploy as deploy
 from .deployment.uploading import undeploy as undeploy
@@ -38,6 +37,7 @@ from .importers.importing import import_files as import_files
 from .importers.importing import import_into_run as import_into_run
 from .importers.loading import dataset_from_frame as dataset_from_frame
 from .importers.loading import load_dataset as load_dataset
+from .importers.synchronising import estimate_offset as estimate_offset
 from .monitoring.delivery import send_test_alert as send_test_alert
 from .monitoring.monitor import Monitor as Monitor
 from .readout.estimator import DaySplit as DaySplit

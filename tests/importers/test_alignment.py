@@ -7,10 +7,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from importers.logs import HOBO, LI6800_HEADER, TOA5, li6800_row
 from plantrc.dataset.resampling import Resampler
-from plantrc.dataset.synchronising import estimate_offset
 from plantrc.errors import PlantrcError
 from plantrc.importers.importing import import_files
 from plantrc.importers.loading import dataset_from_frame, load_dataset
+from plantrc.importers.synchronising import estimate_offset
 from plantrc.run.manifest import Column
 
 NAN = np.nan
@@ -162,3 +162,24 @@ def test_a_faulty_cell_leaves_no_output(cli, save, tmp_path):
     assert [each.name for each in tmp_path.iterdir()] == ["table.csv"]
     cli("import", path, "-o", "out.parquet", "--missing", "ERR", "--missing", "-9999")
     assert_array_equal(pd.read_parquet("out.parquet")["x"], [1, NAN, NAN])
+
+
+def test_a_second_export_may_number_its_rows_anew():
+    first, second = (
+        record([0, 1, 2], x=[5, 6, 7], Obs=[1, 2, 3]),
+        record([1, 2, 3], x=[6, 7, 8], Obs=[1, 2, 3]),
+    )
+    result = import_files([first, second])
+    assert_array_equal(result.data.read(["x"]), [[5, 6, 7, 8]])
+    assert result.notices == ("record: one record, with 2 rows in common kept once",)
+
+
+def test_sync_leaves_alone_the_one_instrument_that_lacks_the_signal():
+    seconds = np.arange(40_000, 80_000, 10)
+    ours, soil = record(seconds, par=lamps(seconds)), record(seconds, "soil", water=seconds)
+    result = import_files([ours, soil, record(seconds - 70, "leaf", Q=lamps(seconds))], sync="par=Q")
+    assert result.offsets_s == {"leaf": pytest.approx(70, abs=2)}
+    assert_array_equal(result.data.read(["water"]), [seconds])
+    assert "soil: its clock is left as it is" in result.notices[0]
+    with pytest.raises(PlantrcError, match="'Q' matches no numeric column of soil"):
+        import_files([ours, soil], sync="par=Q")

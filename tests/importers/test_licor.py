@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from importers.logs import LI6400_NAMES, LI6800_HEADER, li6400_header, li6400_log, li6400_row, li6800_row
 from plantrc.errors import PlantrcError
 from plantrc.importers import text_file
+from plantrc.importers.importing import import_files
 from plantrc.importers.loading import load_dataset
 from plantrc.run.manifest import Column
 
@@ -221,11 +222,14 @@ def test_li6800_with_garbled_units_keeps_its_standard_columns(load_text):
     assert_array_equal(data.read(["photosynthesis", "transpiration"]), [[7.5], [2]])
 
 
-def test_labels_with_letters_are_not_failed_readings(load_text):
+def test_labels_with_letters_are_not_failed_readings(load_text, tmp_path):
     plots = ["4", "4", "5a", "5b", "6"]
     rows = (f'1\t"23:51:0{n}"\t{plot}\n' for n, plot in enumerate(plots))
     data = load_text(li6400_header(names=("Obs", "HHMMSS", "Plot")) + "".join(rows))
     assert data.read_others()["Plot"].to_pylist() == plots
+    import_files(data, tmp_path / "out.parquet")
+    again = load_dataset(tmp_path / "out.parquet")
+    assert (again.read_others()["Plot"].to_pylist(), list(again.columns)) == (plots, ["Obs"])
 
 
 @pytest.mark.parametrize(("n_lost", "n_rows"), [(1, 6), (3, 5)])

@@ -10,9 +10,9 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
 
+from plantrc.dataset.table import BATCH_ROWS
 from plantrc.errors import PlantrcError
 from plantrc.importers.loading import dataset_from_frame, load_dataset
-from plantrc.importers.raw_table import BATCH_ROWS
 from plantrc.run.manifest import SIMULATED_KEY
 
 # Summer time begins in Brussels between these two.
@@ -148,3 +148,21 @@ def test_slow_imports_stay_off_the_parquet_path(tmp_path):
         "print({'pandas', 'scipy', 'pyarrow.dataset', 'pyarrow.compute'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, path], text=True).strip() == "set()"
+
+
+def test_times_that_pandas_keeps_as_a_range(load):
+    index = pd.RangeIndex(1711843200, 1711850401, 7200, name="time")
+    assert load(pd.DataFrame({"x": [1, 2]}, index=index)).time_us.tolist() == STAMPS_US
+
+
+def test_int96_times_do_not_wrap_round(tmp_path):
+    stamps = np.array(["2024-03-31", "2300-01-01"], "M8[us]")
+    table, path = pa.table({"time": stamps, "x": [1, 2]}), tmp_path / "spark.parquet"
+    pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
+    assert_array_equal(load_dataset(path).time_us, stamps.astype(np.int64))
+
+
+def test_load_dataset_takes_what_is_in_memory_too():
+    data = load_dataset(pd.DataFrame({"x": [1, -9]}, index=STAMPS), missing="-9")
+    assert_array_equal(data.read(["x"]), [[1, np.nan]])
+    assert load_dataset(data) is data and repr(data) == "<Dataset 'the frame': 2 rows, 1 numeric columns>"

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from plantrc.dataset.joining import format_span
-from plantrc.importers.importing import ImportResult
+from plantrc.dataset.joining import format_extent
+from plantrc.importers.import_result import ImportResult
 from plantrc.importers.raw_table import count_of
 
 
@@ -23,7 +23,7 @@ def describe_table(result: ImportResult) -> str:
 def _files(result: ImportResult) -> Iterator[str]:
     for file in result.files:
         events = f", {count_of(len(file.events), 'event')}" if file.events else ""
-        yield f"{file.source}: {file.format}, {count_of(file.n_rows, 'row')}{events}, {format_span(file)}"
+        yield f"{file.source}: {file.format}, {count_of(file.n_rows, 'row')}{events}, {format_extent(file)}"
 
 
 def _scene(result: ImportResult) -> Iterator[str]:

@@ -4,7 +4,7 @@ These read the buffers, because `to_numpy` imports pandas and `cast` imports `py
 that takes longer than reading a whole experiment.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,24 +13,27 @@ from numpy.typing import NDArray
 
 from plantrc.dataset.table import BoolArray, FloatArray, IntArray
 
-
-def value_type(kind: pa.DataType) -> pa.DataType:
-    return kind.value_type if pa.types.is_dictionary(kind) else kind
+_TEXT_TYPES = (pa.types.is_string, pa.types.is_large_string, pa.types.is_string_view)
+_NUMERIC_TYPES = (
+    pa.types.is_floating,
+    pa.types.is_integer,
+    pa.types.is_decimal,
+    pa.types.is_boolean,
+    pa.types.is_null,
+)
 
 
 def is_text(kind: pa.DataType) -> bool:
-    return value_type(kind) in (pa.string(), pa.large_string(), pa.string_view())
+    return _is_among(kind, _TEXT_TYPES)
 
 
 def is_numeric(kind: pa.DataType) -> bool:
-    tests = (
-        pa.types.is_floating,
-        pa.types.is_integer,
-        pa.types.is_decimal,
-        pa.types.is_boolean,
-        pa.types.is_null,
-    )
-    return any(test(value_type(kind)) for test in tests)
+    return _is_among(kind, _NUMERIC_TYPES)
+
+
+def _is_among(kind: pa.DataType, tests: Sequence[Callable[[pa.DataType], bool]]) -> bool:
+    values = kind.value_type if pa.types.is_dictionary(kind) else kind
+    return any(test(values) for test in tests)
 
 
 def to_floats(values: pa.Array | pa.ChunkedArray) -> FloatArray:
@@ -98,7 +101,9 @@ def from_floats(values: FloatArray) -> pa.Array:
 def from_integers(
     values: IntArray, kind: pa.DataType | None = None, valid: BoolArray | None = None
 ) -> pa.Array:
-    return _wrap(kind or pa.int64(), values.astype(np.int64, copy=False), valid)
+    """`kind` is a signed integer or a time of any width; int64 if it is left out."""
+    kind = kind or pa.int64()
+    return _wrap(kind, values.astype(f"i{kind.byte_width}", copy=False), valid)
 
 
 def from_strings(cells: Sequence[str | None]) -> pa.Array:

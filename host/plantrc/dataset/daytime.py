@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta, timezone
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,14 +31,19 @@ def format_span(span_us: float) -> str:
     return format_duration(round(round(span_us, -6 if span_us >= 10 * SECOND_US else -3) / 1000), max_terms=2)
 
 
-def format_moment(data: Dataset, time_us: int) -> str:
-    """In UTC where the table has a zone, and else on its own clock."""
-    if not data.has_time:
-        return f"row {time_us + 1}"
+def format_time(data: Dataset, time_us: int) -> str:
+    """In ISO 8601, on the record's own clock."""
     if not data.dated:
-        return f"{format_span(time_us - int(data.time_us[0]))} into the record"
-    text = str(np.datetime_as_string(np.datetime64(time_us, "us"), unit="s"))
-    return text if data.utc_offset_s is None else f"{text}Z"
+        return f"{time_us / SECOND_US:g} s"
+    row = min(int(np.searchsorted(data.time_us, time_us)), data.n_rows - 1)
+    offset = timedelta(
+        seconds=data.utc_offset_s or 0,
+        microseconds=0 if data.summer_shift_us is None else int(data.summer_shift_us[row]),
+    )
+    local = datetime(1970, 1, 1) + timedelta(microseconds=int(time_us)) + offset
+    return (local if data.utc_offset_s is None else local.replace(tzinfo=timezone(offset))).isoformat(
+        timespec="seconds"
+    )
 
 
 def local_midnight_us(data: Dataset) -> int:

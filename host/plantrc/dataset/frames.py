@@ -1,7 +1,6 @@
 """A run at the times of its camera's frames."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +8,8 @@ import numpy as np
 from plantrc.dataset.daytime import usual_step_us
 from plantrc.dataset.resampling import nearest
 from plantrc.dataset.reshaping import wall_offsets_us, with_offsets, with_whole_columns
-from plantrc.dataset.selection import as_list, match_columns
+from plantrc.dataset.selection import as_list, find_columns
 from plantrc.dataset.table import Dataset, FloatArray
-from plantrc.errors import PlantrcError
 
 
 def with_camera(samples: Dataset, camera: Dataset) -> Dataset:
@@ -48,8 +46,6 @@ def table_for(data: Dataset, state: Sequence[str] = ()) -> Dataset:
     """A run's frames, unless the `state`, by name or glob, is all among its samples' own channels."""
     if data.frames is None:
         return data
-    with suppress(PlantrcError):  # The caller says what is lacking, in its own words.
-        named = (name for pattern in as_list(state) for name in match_columns(data.frames, pattern, ""))
-        if state and all(name in data.columns for name in named):
-            return data
-    return data.frames
+    matches = [find_columns(data.frames, pattern) for pattern in as_list(state)]
+    is_own = matches and all(names and set(names) <= data.columns.keys() for names in matches)
+    return data if is_own else data.frames

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta, timezone
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plantrc.dataset.daytime import SECOND_US
+from plantrc.dataset.daytime import SECOND_US, format_time
 from plantrc.dataset.resampling import Resampler, covered, find_gaps, nearest, tolerance_us
 from plantrc.dataset.reshaping import (
     free_name,
@@ -18,6 +17,7 @@ from plantrc.dataset.reshaping import (
     with_offsets,
     with_whole_columns,
 )
+from plantrc.dataset.selection import is_bookkeeping
 from plantrc.dataset.table import Dataset, IntArray
 from plantrc.errors import PlantrcError
 
@@ -64,7 +64,9 @@ def continues(data: Dataset, record: Dataset) -> bool:
     # A logger adds a few rows of its own when it is read out.
     if np.count_nonzero(strays) > len(rows) // 20:
         return False
-    differs = np.abs(data.read(shared)[:, rows] - record.read(shared)[:, twins[rows]]) > 0
+    # A second export may number its rows anew.
+    readings = [name for name in shared if not is_bookkeeping(name)] or shared
+    differs = np.abs(data.read(readings)[:, rows] - record.read(readings)[:, twins[rows]]) > 0
     # The very last value of an earlier copy may have been cut short.
     return not differs.any() or (len(rows) > 1 and differs.sum() == differs[:, -1].sum() == 1)
 
@@ -148,20 +150,5 @@ def label_for(data: Dataset, name: str, taken: Sequence[str]) -> str:
     return free_name(name if instrument in ("table", *taken) else instrument, taken)
 
 
-def format_time(data: Dataset, time_us: int) -> str:
-    """In ISO 8601, on the record's own clock."""
-    if not data.dated:
-        return f"{time_us / SECOND_US:g} s"
-    row = min(int(np.searchsorted(data.time_us, time_us)), data.n_rows - 1)
-    offset = timedelta(
-        seconds=data.utc_offset_s or 0,
-        microseconds=0 if data.summer_shift_us is None else int(data.summer_shift_us[row]),
-    )
-    local = datetime(1970, 1, 1) + timedelta(microseconds=int(time_us)) + offset
-    return (local if data.utc_offset_s is None else local.replace(tzinfo=timezone(offset))).isoformat(
-        timespec="seconds"
-    )
-
-
-def format_span(data: Dataset) -> str:
+def format_extent(data: Dataset) -> str:
     return f"{format_time(data, data.time_us[0])} to {format_time(data, data.time_us[-1])}"

@@ -15,8 +15,8 @@ from plantrc.dataset.daytime import (
     MINUTE_US,
     SECOND_US,
     find_light,
-    format_moment,
     format_span,
+    format_time,
     usual_step_us,
 )
 from plantrc.dataset.frames import table_for
@@ -147,6 +147,14 @@ def _likely_inputs(data: Dataset, names: Sequence[str]) -> tuple[str, ...]:
     return tuple(n for n in names if n == light or (_WEATHER_NAME.search(n) and not _PLANT_NAME.search(n)))
 
 
+def _moment(data: Dataset, time_us: int) -> str:
+    if not data.has_time:
+        return f"row {time_us + 1}"
+    if not data.dated:
+        return f"{format_span(time_us - int(data.time_us[0]))} into the record"
+    return format_time(data, time_us)
+
+
 def _share(count: int, total: int) -> str:
     return f"{count:,} of {total:,} ({100 * count / total:.3g} %)"
 
@@ -171,7 +179,7 @@ def _faults(
     elif run and piles.get(run.value, 0) <= run.count:
         # One long stay at an end of the range may be either fault; many stays are saturation.
         span = format_span(run.until_us - run.from_us)
-        yield "stuck", f"reads {run.value:g} for {span} from {format_moment(data, run.from_us)}"
+        yield "stuck", f"reads {run.value:g} for {span} from {_moment(data, run.from_us)}"
     for value, count in piles.items():
         end = "highest" if value == channel.maximum else "lowest"
         yield "saturated", f"{_share(count, watch.n_readings)} readings are at its {end} value, {value:g}"
@@ -184,7 +192,7 @@ def _gaps(data: Dataset) -> tuple[tuple[Gap, ...], list[Finding]]:
     rows = rows[np.argsort(-spans_us[rows], kind="stable")]
     n_missing = np.rint(spans_us[rows] / step_us).astype(np.int64) - 1
     gaps = tuple(
-        Gap(format_moment(data, int(data.time_us[row])), float(spans_us[row] / SECOND_US), int(count))
+        Gap(_moment(data, int(data.time_us[row])), float(spans_us[row] / SECOND_US), int(count))
         for row, count in zip(rows[:_MOST_GAPS_LISTED], n_missing, strict=False)
     )
     longest = f"{format_span(spans_us[rows[0]])} after {gaps[0].after}"

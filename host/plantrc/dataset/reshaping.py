@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from plantrc.dataset.daytime import SECOND_US
-from plantrc.dataset.table import Dataset, Event, FloatArray, IntArray
+from plantrc.dataset.table import BATCH_ROWS, Dataset, Event, FloatArray, IntArray
 from plantrc.run.manifest import Column
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-_CHUNK_ROWS = 65_536
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ def with_whole_columns(
         old = [name for name in names if name not in columns]
         whole = dict(zip(new, read(new) if new else (), strict=True))
         slices = (
-            slice(start, start + _CHUNK_ROWS) for start in range(0, data.n_rows if new else 0, _CHUNK_ROWS)
+            slice(start, start + BATCH_ROWS) for start in range(0, data.n_rows if new else 0, BATCH_ROWS)
         )
         for rows, chunk in data.chunks(old) if old else ((rows, []) for rows in slices):
             held = dict(zip(old, chunk, strict=True))

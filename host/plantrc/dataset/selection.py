@@ -17,8 +17,9 @@ BENCHMARK_KINDS = ("delay", "polynomial", "narma")
 TASK_KINDS = (*MEASURED_KINDS, *BENCHMARK_KINDS)
 # Counters, parts of the date, flags and splits, which nobody means by "all other columns".
 _BOOKKEEPING_NAME = re.compile(
-    r"record|rec(no|nbr)?|obs|index|id|row|sample|unnamed: \d+|__index_level_\d+__|year|month|day|doy"
-    r"|hour|minute|second|elapsed.*|fold|split|train_val_test_split\d*|di\d*_\d+|(.*_)?(flag|qc)",
+    r"#|(.*_)?record|rec(no|nbr)?|obs|ftime|index|id|row|sample|unnamed: \d+|__index_level_\d+__"
+    r"|year|month|day|doy|hour|minute|second|elapsed.*|fold|split|train_val_test_split\d*"
+    r"|di\d*_\d+|(.*_)?(flag|qc)",
     re.IGNORECASE,
 )
 _MOST_NAMES_LISTED = 60
@@ -66,21 +67,26 @@ def is_bookkeeping(name: str) -> bool:
     )
 
 
-def match_columns(data: Dataset, pattern: str, option: str) -> list[str]:
-    """The columns that a name or a glob stands for: at least one."""
+def find_columns(data: Dataset, pattern: str) -> list[str]:
+    """The columns that a name or a glob stands for. Letter case counts only where it settles something."""
     if pattern in data.columns:
         return [pattern]
-    folded = pattern.casefold()
-    alike = [name for name in data.columns if name.casefold() == folded]
-    if len(alike) == 1:
+    if len(alike := _alike(data, pattern)) == 1:
         return alike
     matches = [name for name in data.columns if fnmatchcase(name, pattern)]
-    if not matches and not alike:
-        matches = [name for name in data.columns if fnmatchcase(name.casefold(), folded)]
-    if matches:
+    if matches or alike:
+        return matches
+    return [name for name in data.columns if fnmatchcase(name.casefold(), pattern.casefold())]
+
+
+def match_columns(data: Dataset, pattern: str, option: str) -> list[str]:
+    """`find_columns`, or an error that names `option` if there are none."""
+    if matches := find_columns(data, pattern):
         return matches
     by_folded_name = {name.casefold(): name for name in data.columns}
-    close = alike or [by_folded_name[name] for name in get_close_matches(folded, by_folded_name)]
+    close = _alike(data, pattern) or [
+        by_folded_name[name] for name in get_close_matches(pattern.casefold(), by_folded_name)
+    ]
     hint = f"did you mean {' or '.join(close)}?" if close else f"it has {list_names(data.columns)}"
     if pattern in data.other_columns:
         hint = "it must hold numbers, or true and false"
@@ -140,6 +146,11 @@ def columns_by_role(
     """The columns that the options or a run's roles name, where no role has to be filled."""
     options: dict[Role, Sequence[str]] = {"state": state, "input": inputs, "target": targets}
     return {role: tuple(_claims(data, patterns, role, ())) for role, patterns in options.items()}
+
+
+def _alike(data: Dataset, pattern: str) -> list[str]:
+    folded = pattern.casefold()
+    return [name for name in data.columns if name.casefold() == folded]
 
 
 def _claims(

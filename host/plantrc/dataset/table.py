@@ -18,6 +18,8 @@ FloatArray = NDArray[np.float64]
 IntArray = NDArray[np.int64]
 BoolArray = NDArray[np.bool_]
 
+# Enough to make a step in Python negligible, and few enough to stay in memory.
+BATCH_ROWS = 65_536
 # No instrument reads this much, and sums of squares of anything less cannot overflow.
 _LARGEST_READING = 1e100
 
@@ -34,7 +36,7 @@ class Event(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Dataset:
     """Rows in time order. Only the times are held; values are read when asked for.
 
@@ -66,6 +68,9 @@ class Dataset:
     read_others: Callable[[], Mapping[str, "pa.ChunkedArray"]] = dict
     scene: "Scene | None" = None  # where some columns are a camera's channels
     frames: "Dataset | None" = None  # a run with a camera, at the times of its frames
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.source!r}: {self.n_rows:,} rows, {len(self.columns):,} numeric columns>"
 
     @property
     def n_rows(self) -> int:

@@ -11,11 +11,11 @@ import pyarrow as pa
 from plantrc.dataset.arrays import is_numeric, take, to_floats
 from plantrc.dataset.daytime import SECOND_US
 from plantrc.dataset.selection import list_names
-from plantrc.dataset.table import BoolArray, Dataset, Event, FloatArray, IntArray
+from plantrc.dataset.table import BATCH_ROWS, BoolArray, Dataset, Event, FloatArray, IntArray
 from plantrc.durations import format_duration
 from plantrc.errors import PlantrcError
 from plantrc.importers.numbers import NumberReader
-from plantrc.importers.raw_table import BATCH_ROWS, RawTable, ReadOptions, count_of
+from plantrc.importers.raw_table import RawTable, ReadOptions, count_of
 from plantrc.importers.spelling import are_labels, mostly_numbers
 from plantrc.importers.time_column import find_times
 from plantrc.importers.times import Times, check_range, in_zone
@@ -24,7 +24,6 @@ from plantrc.run.manifest import Column
 # More steps back than this make a table that is out of order, not a clock that was set.
 _MOST_CLOCK_STEPS = 50
 _MOST_NOTICES = 5
-TEXT_NOTICE = "these columns do not hold numbers: "
 
 
 class Remark(NamedTuple):
@@ -65,8 +64,8 @@ def assemble(
             unnamed.append(str(position + 1))
 
     notices = [*table.notices, *times.notices]
-    if other and not table.tolerant:
-        notices.append(TEXT_NOTICE + list_names([table.names[position] for position in other]))
+    if other and not (table.tolerant or table.typed):
+        notices.append(f"these columns do not hold numbers: {list_names([table.names[i] for i in other])}")
     if unnamed:
         notices.append(f"left out columns that have no name: number {list_names(unnamed)}")
     if n_timeless := int(np.count_nonzero(~times.valid)):

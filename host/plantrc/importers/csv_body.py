@@ -41,7 +41,7 @@ class Body:
         self._last_line_notices: list[str] = []
         self.decimal: DecimalMark | None = "." if layout.delimiter == "," else None
         width = max(self._n_names, len(heading.first.cells))
-        self._splitter = Splitter(width, layout.delimiter, options.missing)
+        self._splitter = Splitter(width, layout.delimiter, options.missing_codes)
         if typed and file.n_bytes > TYPED_FROM_BYTES:
             self._find_types(options)
 

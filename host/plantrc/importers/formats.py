@@ -19,10 +19,10 @@ _INSTRUMENTS = (toa5, li6800, li6400, zl6, hobo)
 _SIGNATURE_CHARS = 200_000
 
 
-def load_file(path: Path, options: ReadOptions, encoding: str | None, sheet: str | None) -> Dataset:
+def load_file(path: Path, options: ReadOptions) -> Dataset:
     if is_workbook(path):
-        return _load_workbook(Workbook(path), options, sheet)
-    return _load_text(open_text(path, encoding, MAX_CSV_BYTES), options)
+        return _load_workbook(Workbook(path), options)
+    return _load_text(open_text(path, options.encoding, MAX_CSV_BYTES), options)
 
 
 def open_plain_csv(path: Path, encoding: str | None) -> TextFile | None:
@@ -50,11 +50,11 @@ def _load_text(file: TextFile, options: ReadOptions) -> Dataset:
     return data
 
 
-def _load_workbook(book: Workbook, options: ReadOptions, sheet: str | None) -> Dataset:
+def _load_workbook(book: Workbook, options: ReadOptions) -> Dataset:
     # A ZL6 repeats each sheet in sensor counts.
     names = [name for name in book.sheets if not name.lower().startswith("raw") and book.is_filled(name)]
-    if sheet is not None:
-        names = [book.find(sheet)]
+    if options.sheet is not None:
+        names = [book.find(options.sheet)]
     by_instrument = {name: _instrument(book.sheet(name)) for name in names}
     if configurations := [name for name, instrument in by_instrument.items() if instrument is zl6]:
         metadata = (
@@ -64,7 +64,7 @@ def _load_workbook(book: Workbook, options: ReadOptions, sheet: str | None) -> D
         return zl6.read_configurations(sheets, options, str(book.path), metadata)
     logs = [name for name, instrument in by_instrument.items() if instrument]
     if not logs:
-        return _load_text(book.choose(sheet), options)
+        return _load_text(book.choose(options.sheet), options)
     file = book.sheet(logs[0])
     if logs[1:]:
         file = replace(

@@ -25,7 +25,9 @@ def _from_pandas(frame: "pd.DataFrame") -> pa.Table:
     import pandas as pd
 
     if not isinstance(frame, pd.DataFrame):
-        raise PlantrcError(f"expected a pandas DataFrame or a pyarrow Table, not {type(frame).__name__}")
+        raise PlantrcError(
+            f"expected a path, a pandas DataFrame or a pyarrow Table, not {type(frame).__name__}"
+        )
     levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
     # An unnamed index of numbers only counts the rows, and one kept by `drop=False` is there already.
     index = [

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, TypedDict
+from typing import TYPE_CHECKING, TypedDict, Union
 
 import pyarrow as pa
 
-from plantrc.dataset.selection import as_list
 from plantrc.dataset.table import Dataset
 from plantrc.errors import PlantrcError
 from plantrc.importers.assembly import assemble
@@ -20,6 +20,8 @@ from plantrc.run.manifest import MANIFEST_NAME
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Data = Union[Dataset, Path, str, "pd.DataFrame", "pa.Table"]
 
 
 class Reading(TypedDict, total=False):
@@ -35,7 +37,7 @@ class Reading(TypedDict, total=False):
 
 
 def load_dataset(
-    path: Path | str,
+    data: Data,
     *,
     time_column: str | None = None,
     date_order: DateOrder | None = None,
@@ -45,22 +47,31 @@ def load_dataset(
     tz: str | None = None,
     missing: str | Sequence[str] = (),
 ) -> Dataset:
-    """Read a run folder, an instrument's log, a CSV or TSV file, a workbook, or a Parquet file or folder.
+    """Read a run folder, an instrument's log, a CSV or TSV file, a workbook, Parquet, or a table in memory.
 
-    The options settle what a file leaves open; a run folder needs none and ignores them.
+    The options settle what `data` leaves open; a run folder or a `Dataset` needs none. `time_column` names
+    the time, `date_order` reads 01/02/2024, and `decimal` reads 1.234. `encoding` is that of text that is
+    not UTF-8, and `sheet` the one of a workbook. `tz` is the zone of a clock that names none, and `missing`
+    are codes such as -9999.
     """
-    path = Path(path)
-    options = ReadOptions(time_column, date_order, decimal, tz, tuple(as_list(missing)))
+    if isinstance(data, Dataset):
+        if tz and data.utc_offset_s is None:
+            raise PlantrcError(f"{data.source} was read without a zone; give tz when it is first read")
+        return data
+    options = ReadOptions(time_column, date_order, decimal, tz, missing, encoding, sheet)
+    if not isinstance(data, str | PathLike):
+        return assemble(frame_table(data, "the frame"), options)
+    path = Path(data)
     try:
         if (path / MANIFEST_NAME).is_file():
             return load_run(path)
         if path.is_dir() and not list_parts(path):
             raise PlantrcError(f"{path} is a folder with neither a run's {MANIFEST_NAME} nor Parquet files")
         if path.is_dir() or is_parquet(path):
-            return load_parquet(path, options)
+            return load_parquet(path, options)[0]
         from plantrc.importers.formats import load_file  # Runs and Parquet need none of its parsers.
 
-        return replace(load_file(path, options, encoding, sheet), source=str(path))
+        return replace(load_file(path, options), source=str(path))
     except OSError as error:
         raise PlantrcError(f"cannot read {error.filename or path}: {error.strerror}") from error
 
@@ -74,5 +85,8 @@ def dataset_from_frame(
     tz: str | None = None,
     source: str = "the frame",
 ) -> Dataset:
-    """A table in memory, with its time in a column or in the index. Messages call it `source`."""
+    """A table in memory, with its time in a column or in the index. Messages call it `source`.
+
+    The other options are those of `load_dataset`.
+    """
     return assemble(frame_table(frame, source), ReadOptions(time_column, date_order, decimal, tz))

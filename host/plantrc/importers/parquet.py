@@ -1,21 +1,25 @@
 """A Parquet file, or a folder of parts, as a raw table that is streamed from disk on each scan."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from plantrc.dataset.table import BATCH_ROWS
 from plantrc.errors import PlantrcError
-from plantrc.importers.raw_table import BATCH_ROWS, RawTable
-from plantrc.importers.spelling import MAX_COLUMNS
+from plantrc.importers.frames import frame_table
+from plantrc.importers.raw_table import RawTable
+from plantrc.importers.spelling import MAX_COLUMNS, names_time
 from plantrc.run.manifest import is_marked_simulated
 
 MAX_ROWS = 200_000_000
 
 _MAGIC = b"PAR1"
+_RANGE_INDEX = re.compile(rb'"kind": "range", "name": "([^"]*)"')
 # Without a buffer, Arrow holds a whole row group, which is a whole file as pandas writes it.
 _BUFFER_BYTES = 1 << 20
 _VALUES_IN_A_BATCH = 1 << 25
@@ -27,7 +31,7 @@ class _Part:
 
     path: Path
     n_rows: int
-    stamp: tuple[int, int]
+    version: tuple[int, ...]
     may_grow: bool
 
 
@@ -58,12 +62,15 @@ def parquet_table(path: Path) -> RawTable:
                 raise PlantrcError(f"{part_path} is damaged: it gives a negative number of rows")
             simulated |= is_marked_simulated(part_schema.metadata)
             parts.append(
-                _Part(part_path.absolute(), file.metadata.num_rows, _stamp(part_path), path.is_dir())
+                _Part(part_path.absolute(), file.metadata.num_rows, file_version(part_path), path.is_dir())
             )
     if schema is None or not any(part.n_rows for part in parts):
         raise PlantrcError(f"{path} has no rows")
     if sum(part.n_rows for part in parts) > MAX_ROWS or len(schema) > MAX_COLUMNS:
         raise PlantrcError(f"{path} is past the limit of {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns")
+    if path.is_file() and _has_range_of_times(schema):
+        with open_parquet(path) as file:
+            return replace(frame_table(file.read().to_pandas(), str(path)), simulated=simulated)
     names = schema.names
 
     def batches(positions: Sequence[int]) -> Iterator[list[pa.Array]]:
@@ -84,6 +91,12 @@ def list_parts(folder: Path) -> list[Path]:
     return [path for path in paths if path.suffix.lower() == ".parquet" or is_parquet(path)]
 
 
+def _has_range_of_times(schema: pa.Schema) -> bool:
+    """pandas stores an index of evenly spaced whole numbers not as a column, but in its metadata alone."""
+    found = _RANGE_INDEX.search((schema.metadata or {}).get(b"pandas", b""))
+    return found is not None and names_time(found[1].decode(errors="replace"))
+
+
 def _read_part(part: _Part, names: list[str]) -> Iterator[pa.RecordBatch]:
     if not (remaining := part.n_rows):
         return
@@ -91,7 +104,7 @@ def _read_part(part: _Part, names: list[str]) -> Iterator[pa.RecordBatch]:
         raise PlantrcError(f"{part.path} changed while it was being read; try again")
     with open_parquet(part.path) as file:
         grew = part.may_grow and file.metadata.num_rows >= part.n_rows
-        if not grew and _stamp(part.path) != part.stamp:
+        if not grew and file_version(part.path) != part.version:
             raise PlantrcError(f"{part.path} changed while it was being read; try again")
         for batch in file.iter_batches(batch_rows(len(names)), columns=list(dict.fromkeys(names))):
             batch.validate(full=True)  # Damage would otherwise surface later, as text that is not UTF-8.
@@ -101,9 +114,10 @@ def _read_part(part: _Part, names: list[str]) -> Iterator[pa.RecordBatch]:
     raise PlantrcError(f"{part.path} is damaged: it has fewer rows than it says")
 
 
-def _stamp(path: Path) -> tuple[int, int]:
+def file_version(path: Path) -> tuple[int, ...]:
+    """It changes when the file is written to or replaced."""
     status = path.stat()
-    return status.st_size, status.st_mtime_ns
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 @contextmanager
@@ -113,7 +127,12 @@ def open_parquet(path: Path, categories: Sequence[str] = ()) -> Iterator[pq.Parq
         # One handle for footer and data, so that both come from the same version of the file.
         with pa.OSFile(str(path)) as handle:
             yield pq.ParquetFile(
-                handle, buffer_size=_BUFFER_BYTES, pre_buffer=False, read_dictionary=categories
+                handle,
+                buffer_size=_BUFFER_BYTES,
+                pre_buffer=False,
+                read_dictionary=categories,
+                # In nanoseconds, Spark's old timestamps wrap round silently after the year 2262.
+                coerce_int96_timestamp_unit="us",
             )
     except FileNotFoundError:
         raise

@@ -11,10 +11,11 @@ import pyarrow as pa
 
 from plantrc.dataset.arrays import is_text, is_valid
 from plantrc.dataset.reshaping import free_name
+from plantrc.dataset.selection import as_list
+from plantrc.dataset.table import BATCH_ROWS
 from plantrc.errors import PlantrcError
 from plantrc.importers.spelling import is_missing
 
-BATCH_ROWS = 65_536
 SAMPLE_CELLS = 100
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
@@ -29,7 +30,9 @@ class ReadOptions:
     date_order: DateOrder | None = None
     decimal: DecimalMark | None = None
     tz: str | None = None
-    missing: tuple[str, ...] = ()
+    missing: str | Sequence[str] = ()
+    encoding: str | None = None
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
@@ -38,9 +41,13 @@ class ReadOptions:
             raise PlantrcError(f"--decimal is '.' or ',', not {self.decimal!r}")
 
     @property
+    def missing_codes(self) -> tuple[str, ...]:
+        return tuple(as_list(self.missing))
+
+    @property
     def missing_numbers(self) -> list[float]:
         numbers = []
-        for code in self.missing:
+        for code in self.missing_codes:
             with suppress(ValueError):
                 numbers.append(float(code.replace(",", ".")))
         return numbers
@@ -53,6 +60,7 @@ class RawTable:
     `batches(positions)` yields all rows in order, as one array per position.
     `usual_decimal` settles a number such as 1.234 where the format favours one reading.
     A `tolerant` table is an instrument's: what stands in for a number there marks a failed reading.
+    In a `typed` one, text is known to be neither numbers nor times.
     """
 
     source: str
@@ -64,6 +72,7 @@ class RawTable:
     simulated: bool = False
     notices: tuple[str, ...] = ()
     tolerant: bool = False
+    typed: bool = False
 
     @cached_property
     def names(self) -> list[str]:
@@ -77,7 +86,7 @@ class RawTable:
     @cached_property
     def text_samples(self) -> dict[int, list[str]]:
         """For each text column, some of its filled cells from top to bottom."""
-        positions = [i for i, kind in enumerate(self.schema.types) if is_text(kind)]
+        positions = [i for i, kind in enumerate(self.types) if is_text(kind) and not self.typed]
         return {i: _sample(self.column(i)) for i in positions}
 
     def column(self, position: int) -> pa.ChunkedArray:

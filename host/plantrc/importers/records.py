@@ -10,8 +10,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from plantrc.dataset.arrays import is_numeric, is_text
-from plantrc.dataset.daytime import DAY_US, SECOND_US
-from plantrc.dataset.selection import as_list, list_names
+from plantrc.dataset.daytime import DAY_US
+from plantrc.dataset.selection import list_names
 from plantrc.dataset.table import FloatArray
 from plantrc.errors import PlantrcError
 from plantrc.importers.csv_table import MAX_CSV_BYTES, csv_table, find_heading
@@ -86,8 +86,7 @@ class Records:
         times = self.times(name)
         if times.valid.any() and not times.dated:
             raise self.error(int(times.valid.argmax()), name, "is not a date; write it like 2024-05-31")
-        shift_us = 0 if times.shift_us is None else times.shift_us
-        days = ((times.us + (times.utc_offset_s or 0) * SECOND_US + shift_us) // DAY_US).astype("M8[D]")
+        days = (times.wall_us // DAY_US).astype("M8[D]")
         days[~times.valid] = np.datetime64("NaT", "D")
         return days
 
@@ -125,7 +124,7 @@ def read_records(
 ) -> Records:
     """`header_has` are names, any of which marks the header row among titles; they need not be there."""
     path = Path(path)
-    options = ReadOptions(date_order=date_order, decimal=decimal, missing=tuple(as_list(missing)))
+    options = ReadOptions(date_order=date_order, decimal=decimal, missing=missing)
     try:
         if is_parquet(path):
             return Records(parquet_table(path), options)

@@ -1,5 +1,6 @@
 """Keeping tables beside a run, and reading them back onto its samples."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,9 +12,10 @@ from plantrc.dataset.joining import continues, join, label_for, overlaps
 from plantrc.dataset.reshaping import free_name, stack, twin_rows
 from plantrc.dataset.table import Dataset
 from plantrc.errors import PlantrcError
+from plantrc.files import lock_folder
 from plantrc.importers.raw_table import ReadOptions
-from plantrc.importers.stored import load_described, write_dataset
-from plantrc.run.imports import import_path, list_imports
+from plantrc.importers.stored import load_parquet, write_dataset
+from plantrc.run.imports import IMPORTS_NAME, import_path, list_imports
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,7 @@ def read_imports(run: Path) -> list[Import]:
     """In the order in which they came."""
     imports = []
     for path in list_imports(run):
-        data, description = load_described(path, ReadOptions())
+        data, description = load_parquet(path, ReadOptions())
         match description.get("import"):
             case {
                 "origin": str(origin),
@@ -69,7 +71,29 @@ def with_imports(samples: Dataset, imports: Sequence[Import]) -> Dataset:
     return with_camera(samples, camera) if camera else samples
 
 
-def plan_import(
+def save_imports(
+    run: Path, named: Sequence[tuple[str, Dataset]], max_gap_us: int | None, overwrite: bool
+) -> tuple[Path, ...]:
+    """Each record under its name, unless the run holds it already. Returns the files that were written."""
+    with lock_folder(
+        run / IMPORTS_NAME, f"another import into {run} is under way; try again when it has ended"
+    ):
+        imports = {each.name: each for each in read_imports(run)}
+        changed: dict[str, Import] = {}
+        for name, data in named:
+            # Two of these files may share a name, and must not replace each other.
+            wanted = free_name(name, changed)
+            if planned := _plan_import(list(imports.values()), data, wanted, max_gap_us, overwrite):
+                imports[planned.name] = changed[planned.name] = planned
+        for each in changed.values():
+            # A faulty cell must show before anything is saved.
+            deque(each.data.scan(list(each.data.columns)), maxlen=0)
+        for each in changed.values():
+            each.save(run)
+    return tuple(import_path(run, name) for name in changed)
+
+
+def _plan_import(
     imports: Sequence[Import], data: Dataset, name: str, max_gap_us: int | None, overwrite: bool
 ) -> Import | None:
     """What to save so that the run holds `data`; None if it does already."""

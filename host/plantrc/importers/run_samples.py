@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from plantrc.dataset.arrays import take, to_integers
-from plantrc.dataset.table import IntArray
+from plantrc.dataset.table import BATCH_ROWS, IntArray
 from plantrc.errors import PlantrcError
-from plantrc.importers.parquet import list_parts, open_parquet
-from plantrc.importers.raw_table import BATCH_ROWS, RawTable
+from plantrc.importers.parquet import file_version, list_parts, open_parquet
+from plantrc.importers.raw_table import RawTable
 from plantrc.run.manifest import is_marked_simulated
 
 _ATTEMPTS = 8
@@ -54,7 +54,7 @@ def _read_parts(folder: Path, held: Sequence[str]) -> list[_Part]:
     for attempt in range(1, _ATTEMPTS + 1):
         try:
             parts = [_read_part(path, held) for path in list_parts(folder)]
-            if all(_version(part.path) == part.version for part in parts[:-1]) and (parts or attempt > 1):
+            if all(file_version(part.path) == part.version for part in parts[:-1]) and (parts or attempt > 1):
                 return parts
         except (PlantrcError, OSError):
             if attempt == _ATTEMPTS:
@@ -64,7 +64,7 @@ def _read_parts(folder: Path, held: Sequence[str]) -> list[_Part]:
 
 
 def _read_part(path: Path, names: Sequence[str]) -> _Part:
-    version = _version(path)
+    version = file_version(path)
     with open_parquet(path, ["time_source"]) as file:
         schema = file.schema_arrow
         return _Part(
@@ -83,7 +83,7 @@ def _batches(part: _Part, names: list[str]) -> Iterator[pa.RecordBatch]:
     try:
         with open_parquet(part.path, ["time_source"]) as file:
             # Once it is open, it stays as it is.
-            if _version(part.path) == part.version and file.metadata.num_rows == len(part.held):
+            if file_version(part.path) == part.version and file.metadata.num_rows == len(part.held):
                 for batch in file.iter_batches(BATCH_ROWS, columns=names):
                     n_read += len(batch)
                     yield batch
@@ -109,8 +109,3 @@ def _find_again(part: _Part, seqs: IntArray, names: list[str]) -> pa.Table:
             if (found[rows] == seqs).all():
                 return pa.table([take(table[name], rows) for name in names], names)
     raise PlantrcError(f"{part.path} changed while it was being read, and its rows are gone; try again")
-
-
-def _version(path: Path) -> tuple[int, ...]:
-    status = path.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns

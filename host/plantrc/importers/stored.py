@@ -1,11 +1,9 @@
 """An imported table as Parquet: `time`, then the columns, with all else as JSON under the key `plantrc`."""
 
 import json
-import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from inspect import signature
 from pathlib import Path
 from typing import Any, get_args
 
@@ -13,16 +11,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from plantrc.dataset.arrays import from_floats, from_integers, to_floats
+from plantrc.dataset.arrays import from_floats, from_integers, is_text, to_floats
 from plantrc.dataset.daytime import SECOND_US
 from plantrc.dataset.reshaping import free_name
 from plantrc.dataset.scene import Scene
-from plantrc.dataset.table import Dataset, Event, FloatArray
+from plantrc.dataset.table import BATCH_ROWS, Dataset, Event, FloatArray
 from plantrc.errors import PlantrcError
-from plantrc.files import atomic_write
-from plantrc.importers.assembly import TEXT_NOTICE, assemble
+from plantrc.files import atomic_write, sync_file
+from plantrc.importers.assembly import assemble
 from plantrc.importers.parquet import batch_rows, parquet_table
-from plantrc.importers.raw_table import BATCH_ROWS, ReadOptions
+from plantrc.importers.raw_table import ReadOptions
 from plantrc.importers.zones import format_offset
 from plantrc.run.manifest import SIMULATED_METADATA, Column, Role
 
@@ -79,23 +77,20 @@ def write_tables(tables: Iterator[pa.Table], path: Path, notices: Callable[[], S
             writing = helpers.submit(writer.write_table, table)
             if syncing.done():
                 syncing.result()
-                syncing = helpers.submit(os.fsync, file.fileno())
+                syncing = helpers.submit(sync_file, file.fileno())
         writing.result()
         syncing.result()
         writer.add_key_value_metadata({_NOTICES_KEY: _as_json(notices())})
 
 
-def load_parquet(path: Path, options: ReadOptions) -> Dataset:
-    return load_described(path, options)[0]
-
-
-def load_described(path: Path, options: ReadOptions) -> tuple[Dataset, dict[str, Any]]:
+def load_parquet(path: Path, options: ReadOptions) -> tuple[Dataset, dict[str, Any]]:
     """Any Parquet table, and its description if plantrc wrote one."""
     table = parquet_table(path)
     document = (table.schema.metadata or {}).get(_KEY)
     if document is None or "time" not in table.names:
         return assemble(table, options), {}
-    data = assemble(table, replace(options, time_column=options.time_column or "time"))
+    typed = not options.time_column and not is_text(table.types[table.names.index("time")])
+    data = assemble(replace(table, typed=typed), replace(options, time_column=options.time_column or "time"))
     try:
         description = json.loads(document)
         if description["format"] != TABLE_FORMAT:
@@ -171,7 +166,6 @@ def _restore(data: Dataset, description: dict[str, Any], options: ReadOptions) -
         summer_shift_us=shift_us,
         schedule_sha256=description["schedule_sha256"],
         scene=Scene.from_json(description["scene"]) if description.get("scene") else None,
-        notices=tuple(notice for notice in data.notices if not notice.startswith(TEXT_NOTICE)),
     )
 
 
@@ -198,9 +192,6 @@ def _writer(path: Path, first: pa.Table) -> pq.ParquetWriter:
         sample = np.sort(to_floats(column[:_SAMPLED_ROWS])) if column.type == pa.float64() else np.zeros(0)
         if 8 * np.count_nonzero(sample[1:] > sample[:-1]) <= len(sample):
             repeating.append(name)
-    # Recent versions of Arrow cut pages at 20,000 rows, which makes writing half as fast.
-    knows_limit = "max_rows_per_page" in signature(pq.ParquetWriter).parameters
-    page_limit = {"max_rows_per_page": 2 * BATCH_ROWS} if knows_limit else {}
     return pq.ParquetWriter(
         path,
         first.schema,
@@ -208,5 +199,4 @@ def _writer(path: Path, first: pa.Table) -> pq.ParquetWriter:
         compression=dict.fromkeys(repeating, "snappy") or "none",
         write_statistics=["time"],
         write_batch_size=BATCH_ROWS,
-        **page_limit,
     )

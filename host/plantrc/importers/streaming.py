@@ -12,17 +12,15 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from plantrc.dataset.selection import as_list
-from plantrc.dataset.table import Dataset, IntArray
+from plantrc.dataset.table import BATCH_ROWS, Dataset, IntArray
 from plantrc.errors import PlantrcError
 from plantrc.importers.assembly import assemble
 from plantrc.importers.cells import concatenate
 from plantrc.importers.csv_body import Body
 from plantrc.importers.csv_table import as_raw_table, find_heading
 from plantrc.importers.formats import open_plain_csv
-from plantrc.importers.loading import Reading
 from plantrc.importers.parquet import is_parquet
-from plantrc.importers.raw_table import BATCH_ROWS, ReadOptions
+from plantrc.importers.raw_table import ReadOptions
 from plantrc.importers.stored import as_tables, load_parquet, table_schema, write_tables
 from plantrc.importers.text_file import TextFile
 
@@ -34,19 +32,12 @@ class _PiecesDifferError(Exception):
 
 
 def stream_csv(
-    path: Path, output: Path, reading: Reading, finish: Callable[[Dataset], Dataset]
+    path: Path, output: Path, options: ReadOptions, finish: Callable[[Dataset], Dataset]
 ) -> Dataset | None:
     """What was written, after `finish`; or None, with nothing written, if the file must be read whole."""
     if not path.is_file() or path.stat().st_size < STREAMED_FROM_BYTES or is_parquet(path):
         return None
-    options = ReadOptions(
-        reading.get("time_column"),
-        reading.get("date_order"),
-        reading.get("decimal"),
-        reading.get("tz"),
-        tuple(as_list(reading.get("missing", ()))),
-    )
-    if not (file := open_plain_csv(path, reading.get("encoding"))):
+    if not (file := open_plain_csv(path, options.encoding)):
         return None
     try:
         stream = _Stream(file, options, finish)
@@ -54,7 +45,7 @@ def stream_csv(
             write_tables(tables, output, lambda: stream.whole.notices)
     except (_PiecesDifferError, PlantrcError):  # A true fault is met again, with its first line.
         return None
-    return replace(stream.whole, scan=load_parquet(output, ReadOptions()).scan)
+    return replace(stream.whole, scan=load_parquet(output, ReadOptions())[0].scan)
 
 
 class _Stream:

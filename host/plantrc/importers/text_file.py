@@ -84,12 +84,11 @@ class TextFile:
     def decode(self, data: bytes, first_line: int = 1) -> str:
         """With every kind of line end turned into a line feed."""
         try:
-            text = data.rstrip(_PADDING).decode(_DEFAULT_ENCODING, "replace" if self.tolerant else "strict")
+            errors = "replace" if self.tolerant else "strict"
+            text = io.TextIOWrapper(io.BytesIO(data.rstrip(_PADDING)), _DEFAULT_ENCODING, errors).read()
         except UnicodeDecodeError as error:
             line = first_line + data.count(b"\n", 0, error.start)
             raise _undecodable(f"{self.source}, line {line},", "UTF-8", error) from error
-        if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
         if (nul := text.find("\0")) < 0:
             return text
         if self.tolerant:
@@ -119,7 +118,7 @@ def open_text(path: Path, encoding: str | None, max_bytes: int) -> TextFile:
         if encoding not in (None, _DEFAULT_ENCODING):
             return TextFile.of(path.read_text(encoding=encoding), str(path))
         if _LONE_CR.search(start):
-            data = path.read_bytes().replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            data = re.sub(rb"\r\n?", b"\n", path.read_bytes())
             return TextFile(str(path), lambda: io.BytesIO(data), size)
     except OSError as error:
         raise PlantrcError(f"cannot read {path}: {error.strerror}") from error

@@ -38,6 +38,12 @@ class Times:
     shift_us: IntArray | None = None
     zone: str | None = None
 
+    @property
+    def wall_us(self) -> IntArray:
+        """As the local clock showed them."""
+        shift_us = 0 if self.shift_us is None else self.shift_us
+        return self.us + (self.utc_offset_s or 0) * SECOND_US + shift_us
+
 
 def typed_times(table: RawTable, position: int) -> Times:
     """From Arrow's timestamps, dates, durations or times of day."""

@@ -13,7 +13,7 @@ from plantrc.run.manifest import Column
 from plantrc.traits.prediction import TraitPredictions
 
 if TYPE_CHECKING:
-    from plantrc.importers.importing import ImportResult
+    from plantrc.importers.import_result import ImportResult
 
 _TIME_NAMES = ("timestamp", "datetime", "time", "taken")
 

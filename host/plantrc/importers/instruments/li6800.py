@@ -66,9 +66,7 @@ def read(file: TextFile, options: ReadOptions, remarks_sheet: TextFile | None = 
     units.update({name: unit for name, unit in _UNITS.items() if "?" in (units.get(name) or "?")})
     table = reader.log.table()
     times = _times(table, options)
-    local_us = (
-        times.us + (times.utc_offset_s or 0) * SECOND_US + (0 if times.shift_us is None else times.shift_us)
-    )
+    local_us = times.wall_us
     remarks = reader.log.place(reader.remarks, local_us)
     if remarks_sheet:
         remarks += _sheet_remarks(remarks_sheet, int(local_us[0]))

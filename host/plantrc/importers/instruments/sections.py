@@ -210,7 +210,7 @@ class Log:
         self._row_lines.extend(lines)
 
     def _splitter_for(self, rows: bytes, width: int) -> Splitter:
-        splitter = Splitter(width, self.delimiter, self._options.missing)
+        splitter = Splitter(width, self.delimiter, self._options.missing_codes)
         if self.file.n_bytes > TYPED_FROM_BYTES:
             with suppress(pa.ArrowInvalid):  # The fault is met again in the whole block.
                 sample = splitter.split(rows[: rows.find(b"\n", SAMPLE_CHARS) + 1 or None])

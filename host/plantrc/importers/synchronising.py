@@ -9,9 +9,10 @@ import numpy as np
 
 from plantrc.dataset.daytime import HOUR_US, SECOND_US, usual_step_us
 from plantrc.dataset.resampling import Resampler
-from plantrc.dataset.selection import match_columns
+from plantrc.dataset.selection import find_columns, match_columns
 from plantrc.dataset.table import Dataset, FloatArray, is_present
 from plantrc.errors import PlantrcError
+from plantrc.importers.loading import Data, load_dataset
 
 MAX_OFFSET_US = 13 * HOUR_US
 
@@ -36,11 +37,18 @@ class ClockOffset:
     correlation: float
 
 
-def estimate_offset(reference: Dataset, data: Dataset, signal: str = "par") -> ClockOffset:
-    """`signal` names the column in both, or in each as `REFERENCE=OTHER`."""
-    names = (signal, signal) if signal in data.columns or "=" not in signal else signal.split("=", 1)
+def has_signal(data: Dataset, signal: str) -> bool:
+    return bool(find_columns(data, _signal_names(data, signal)[1]))
+
+
+def estimate_offset(reference: Data, data: Data, signal: str = "par") -> ClockOffset:
+    """How far the clock of `data` is behind that of `reference`; each is what `load_dataset` takes.
+
+    `signal` names the column in both, or in each as `REFERENCE=OTHER`.
+    """
+    reference, data = load_dataset(reference), load_dataset(data)
     sides = []
-    for side, name in zip((reference, data), names, strict=True):
+    for side, name in zip((reference, data), _signal_names(data, signal), strict=True):
         if len(matches := match_columns(side, name, "--sync")) > 1:
             raise PlantrcError(f"--sync {name!r} matches {len(matches)} columns of {side.source}; name one")
         (values,) = side.read(matches)
@@ -80,6 +88,10 @@ def estimate_offset(reference: Dataset, data: Dataset, signal: str = "par") -> C
         resolution_us = SECOND_US // 10 if coarse_us < 10 * SECOND_US else SECOND_US
         return ClockOffset(round(lag * step_us / resolution_us) * resolution_us, min(best, 1.0))
     raise PlantrcError(f"{problem}: {reason}; {advice}")
+
+
+def _signal_names(data: Dataset, signal: str) -> list[str]:
+    return [signal, signal] if signal in data.columns or "=" not in signal else signal.split("=", 1)
 
 
 def _changes(values: FloatArray, width: int) -> FloatArray:
