@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from plantrc.cli.command import Option, argument, command, given_flags, take
-from plantrc.cli.options import OVERWRITE, REPORT, WORKERS, model_option
+from plantrc.cli.options import OVERWRITE, WORKERS, model_option, report_option
 from plantrc.cli.outcome import Outcome, notify
 from plantrc.cli.outputs import check_outputs
 from plantrc.cli.progress import counting
@@ -72,7 +72,7 @@ _SEVERAL = (*WORKERS, Option("--no-cache", is_flag=True, help="Neither use nor k
         help="Score every task on all subsets of the state, or on N of them.",
     ),
     model_option("Score this saved model as it is, in place of the study."),
-    REPORT,
+    report_option(),
     Option("--export", type=NEW_FOLDER, help="Also write the figures as SVG and PDF, and the tables as CSV."),
     OVERWRITE,
     sections={"Fitting": FITTING, "Benchmarks": _BENCHMARKS, "Several runs": _SEVERAL, **READING_SECTION},

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from plantrc.cli.command import Option, argument, command, take
-from plantrc.cli.options import EXCLUDE, OVERWRITE, REPORT, input_option, state_option, target_option
+from plantrc.cli.options import EXCLUDE, OVERWRITE, input_option, report_option, state_option, target_option
 from plantrc.cli.outcome import Outcome
 from plantrc.cli.outputs import check_outputs
 from plantrc.cli.progress import counting
@@ -15,6 +15,7 @@ from plantrc.cli.values import DATA, Number
 if TYPE_CHECKING:
     from plantrc.explain.results import Explanation
 
+REPORT = report_option(".png", ".svg", ".pdf")
 GROUP_ABOVE = Option(
     "--group-above",
     type=Number(0, 1, min_open=True),

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from plantrc.cli.command import Group, Option, command
-from plantrc.cli.explanation import GROUP_ABOVE, check_report, explained
-from plantrc.cli.options import OVERWRITE, REPORT, SCHEDULES_RIG, model_option, output_option
+from plantrc.cli.explanation import GROUP_ABOVE, REPORT, check_report, explained
+from plantrc.cli.options import OVERWRITE, SCHEDULES_RIG, model_option, output_option
 from plantrc.cli.outcome import Outcome
 from plantrc.cli.outputs import check_outputs
 from plantrc.cli.progress import counting
 from plantrc.cli.reading_options import CELLS_SECTION, READING_SECTION
-from plantrc.cli.values import COLUMN, DATA, FILE, FILE_OR_FOLDER, NAME
+from plantrc.cli.values import COLUMN, DATA, FILE, FILE_OR_FOLDER, NAME, NEW_MODEL, NEW_TABLE
 
 if TYPE_CHECKING:
     from plantrc.flowering.evaluation import LeaveOut
@@ -62,7 +62,7 @@ def eval_command(leave_out: "LeaveOut", **sources: Any) -> Outcome:
 @command(
     "train",
     *_TRIAL,
-    output_option("MODEL", default="flowering-model.json"),
+    output_option(NEW_MODEL, default="flowering-model.json"),
     OVERWRITE,
     sections=CELLS_SECTION,
     doing="Training",
@@ -107,7 +107,7 @@ _CHAMBER = (
         help="When it is sown.",
         left_out="as in --environments, a run's first day, or today for a schedule",
     ),
-    output_option("OUT.csv"),
+    output_option(NEW_TABLE),
     OVERWRITE,
     sections={"A chamber as the weather": _CHAMBER, **READING_SECTION},
     doing="Predicting",

@@ -21,7 +21,7 @@ from plantrc.cli.options import (
 from plantrc.cli.outcome import Outcome
 from plantrc.cli.outputs import check_outputs
 from plantrc.cli.reading_options import READING_SECTION
-from plantrc.cli.values import DURATION, FILE_OR_FOLDER, Text
+from plantrc.cli.values import DURATION, FILE_OR_FOLDER, NEW_PARQUET, Text
 
 _JOINING = (
     Option("--step", type=DURATION, help="With -o: a regular grid.", left_out="the first file's times"),
@@ -38,7 +38,7 @@ _JOINING = (
 @command(
     "import",
     argument("files", FILE_OR_FOLDER, nargs=-1, required=True),
-    output_option("OUT.parquet"),
+    output_option(NEW_PARQUET),
     INTO,
     name_option(left_out="the file's name"),
     OVERWRITE,
@@ -85,4 +85,5 @@ def import_command(
     written = dict.fromkeys(
         result.written, describe_table(result) if len(result.written) == 1 else "an import"
     )
-    return Outcome(result, describe_import(result), result.notices, written)
+    document = result.to_json() | {"simulated": result.data.simulated}
+    return Outcome(document, describe_import(result), result.notices, written)

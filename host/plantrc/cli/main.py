@@ -53,7 +53,7 @@ class _Plantrc(Group):
         except MemoryError as error:
             raise click.ClickException("out of memory; close other programs, or use less data") from error
         except (KeyboardInterrupt, click.Abort) as error:
-            if not isinstance(error.__context__ or error, KeyboardInterrupt) and type(error) is click.Abort:
+            if isinstance(error, click.Abort) and not isinstance(error.__context__, KeyboardInterrupt):
                 raise  # a question was answered with no
             say("\nInterrupted.")
             ctx.exit(_INTERRUPTED)

@@ -13,13 +13,12 @@ from plantrc.cli.outputs import check_outputs
 from plantrc.cli.progress import counting
 from plantrc.cli.reading_options import READING, READING_SECTION
 from plantrc.cli.study_options import CONTROL, FITTING, ROLES, TASKS, load_with
-from plantrc.cli.values import DATA, DURATION, MODEL
-from plantrc.errors import PlantrcError
+from plantrc.cli.values import DATA, DURATION, MODEL, NEW_MODEL, NEW_PARQUET
 
 if TYPE_CHECKING:
     from plantrc.readout.model import Model, ReadoutKind
 
-_NEW_MODEL = output_option("MODEL", required=True)
+_MODEL_OUTPUT = output_option(NEW_MODEL, required=True)
 
 
 def _target_names(model: "Model") -> list[str]:
@@ -29,7 +28,7 @@ def _target_names(model: "Model") -> list[str]:
 @command(
     "train",
     argument("data", DATA),
-    _NEW_MODEL,
+    _MODEL_OUTPUT,
     *ROLES,
     Option(
         "--readout",
@@ -47,7 +46,7 @@ def train(data: Path, output: Path, readout: "ReadoutKind", overwrite: bool, **o
 
     DATA is a run folder or a table. The model is fitted on the training rows only, so the scores are its
     own. Verdicts are always those of the linear readout. COL is a column's name or a glob. KINDS are
-    targets and inputs.
+    targets, inputs, delay, polynomial and narma.
     """
     check_outputs([output], overwrite, data, options["control"])
     (dataset,) = load_with([data], options)
@@ -72,7 +71,7 @@ def train(data: Path, output: Path, readout: "ReadoutKind", overwrite: bool, **o
     "predict",
     argument("model", MODEL),
     argument("data", DATA),
-    output_option("OUT.parquet", required=True),
+    output_option(NEW_PARQUET, required=True),
     OVERWRITE,
     sections=READING_SECTION,
     doing="Predicting",
@@ -87,10 +86,6 @@ def predict(model: Path, data: Path, output: Path, overwrite: bool, **reading: A
     from plantrc.sensing import training
 
     check_outputs([output], overwrite, model, data)
-    if output.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx", ".json"):
-        raise PlantrcError(
-            f"predictions are written as Parquet; name the file {output.with_suffix('.parquet')}"
-        )
     predictions = training.predict(load_model(model), load_dataset(data, **reading))
     written = predictions.write_parquet(output, overwrite=overwrite)
     names = ", ".join(_target_names(predictions.model))
@@ -110,7 +105,7 @@ def predict(model: Path, data: Path, output: Path, overwrite: bool, **reading: A
     "adapt",
     argument("model", MODEL),
     argument("data", DATA),
-    _NEW_MODEL,
+    _MODEL_OUTPUT,
     Option("--first", type=DURATION, help="Use only this much of DATA, such as 1d.", left_out="all of it"),
     target_option("all of the model's that DATA has"),
     EXCLUDE,

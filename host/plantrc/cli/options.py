@@ -4,7 +4,7 @@ from typing import Any
 
 from plantrc.cli import suggestions
 from plantrc.cli.command import Option
-from plantrc.cli.values import COLUMN, DURATION, FILE, MODEL, NAME, RUN, Count, Place, Text
+from plantrc.cli.values import COLUMN, DURATION, FILE, MODEL, NAME, RUN, Count, NewFile, Place, Text
 
 PORT = Option(
     "--port",
@@ -25,15 +25,15 @@ WORKERS = (
     Option("--jobs", type=Count(1), help="How many processes to use.", left_out="one for each core"),
     Option("--scheduler", type=Text("ADDRESS"), help="Work on a Dask cluster, such as tcp://host:8786."),
 )
-REPORT = Option(
-    "--report", type=Place("FILE.html", exists=False), help="Also write a page with the findings and plots."
-)
 
 
-def output_option(kind: Place | str, *other_flags: str, **settings: Any) -> Option:
-    """`kind` is a folder's type, or the name that stands for a new file in the help."""
-    place = Place(kind, exists=False) if isinstance(kind, str) else kind
-    return Option("-o", *other_flags, "--output", "output", type=place, help="Where to write.", **settings)
+def output_option(kind: Place, *other_flags: str, **settings: Any) -> Option:
+    return Option("-o", *other_flags, "--output", "output", type=kind, help="Where to write.", **settings)
+
+
+def report_option(*picture_suffixes: str) -> Option:
+    kind = NewFile("FILE.html", "HTML", ".html", *picture_suffixes)
+    return Option("--report", type=kind, help="Also write a page with the findings and plots.")
 
 
 def model_option(help: str) -> Option:

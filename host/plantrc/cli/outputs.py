@@ -29,7 +29,7 @@ def _refuse_to_spoil(source: Path, output: Path) -> None:
     is_run = (source / MANIFEST_NAME).exists()
     for part in [source / SAMPLES_NAME, source / MANIFEST_NAME] if is_run else [source]:
         if output.resolve().is_relative_to(part.resolve()):
-            advice = "write outside that folder" if part.is_dir() else "choose another name"
+            advice = "write outside that folder" if part.is_dir() and not is_run else "choose another name"
             raise PlantrcError(f"writing {output} would change {source}, which is being read; {advice}")
 
 

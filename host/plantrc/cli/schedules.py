@@ -11,8 +11,7 @@ from plantrc.cli.options import OVERWRITE, SCHEDULES_RIG, output_option, seed_op
 from plantrc.cli.outcome import Outcome
 from plantrc.cli.outputs import check_outputs
 from plantrc.cli.reading_options import ENCODING
-from plantrc.cli.values import DURATION, FILE, NUMBER, Count, Text
-from plantrc.errors import PlantrcError
+from plantrc.cli.values import DURATION, FILE, NUMBER, Count, NewFile, Text
 
 if TYPE_CHECKING:
     from plantrc.schedule.model import Schedule
@@ -52,7 +51,9 @@ _RANGES = (
     _SEED,
 )
 _FILE_OPTIONS = (
-    output_option("FILE.csv", left_out="it is printed"),
+    output_option(
+        NewFile("FILE.csv", "CSV, which any spreadsheet opens", ".csv", ".txt"), left_out="it is printed"
+    ),
     Option("--duration", type=DURATION, default="8d", help="Its length, counted from midnight."),
     SCHEDULES_RIG,
     OVERWRITE,
@@ -152,10 +153,6 @@ def _write(
 
     rig = rig or rig_beside(output or Path("schedule.csv"))
     check_outputs([output], overwrite, rig)
-    if output and output.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise PlantrcError(
-            f"{output}: a schedule is written as CSV, which any spreadsheet opens; end it in .csv"
-        )
     made = generate(load_rig(rig), **options)
     text, result = format_schedule(made), {"rows": len(made.rows), "rig": rig}
     if not output:
@@ -168,7 +165,7 @@ def _write(
 @command(
     "show",
     argument("file", FILE),
-    output_option("FILE.png"),
+    output_option(NewFile("FILE.png", "a picture", ".png", ".svg", ".pdf")),
     SCHEDULES_RIG,
     ENCODING,
     OVERWRITE,

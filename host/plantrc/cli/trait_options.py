@@ -55,7 +55,12 @@ SPECIES = (
     ),
 )
 NETWORK = (
-    Option("--patches", type=Count(), default=512, help="How many patches of 14 pixels a photograph is scaled to."),
+    Option(
+        "--patches",
+        type=Count(),
+        default=512,
+        help="How many patches of 14 pixels a photograph is scaled to.",
+    ),
     Option("--fine-tune", is_flag=True, help="Also fine-tune the backbone. Slow without a GPU."),
     Option("--epochs", type=Count(1), default=10, help="The most epochs of --fine-tune."),
 )

@@ -11,10 +11,10 @@ from plantrc.cli.options import (
     INTO,
     MAX_GAP,
     OVERWRITE,
-    REPORT,
     model_option,
     name_option,
     output_option,
+    report_option,
     target_option,
 )
 from plantrc.cli.outcome import Outcome, notify
@@ -22,7 +22,7 @@ from plantrc.cli.outputs import check_outputs
 from plantrc.cli.progress import counting
 from plantrc.cli.reading_options import CELLS, CELLS_SECTION, TIMES
 from plantrc.cli.trait_options import FOLD_COLUMN, LOG, NETWORK, PHOTOS, SPECIES, SPLITTING
-from plantrc.cli.values import NUMBER, Place
+from plantrc.cli.values import NEW_MODEL, NEW_TABLE, NUMBER, NewFile, Place
 
 if TYPE_CHECKING:
     from plantrc.traits.evaluation import TraitEvaluation
@@ -33,8 +33,8 @@ _STUDY = (
     argument("labels", Place("LABELS")),
     target_option(required=True),
     LOG,
-    REPORT,
-    Option("--predictions", type=Place("OUT.csv", exists=False), help="Also write the held-out predictions."),
+    report_option(),
+    Option("--predictions", type=NEW_TABLE, help="Also write the held-out predictions."),
     OVERWRITE,
 )
 _STUDY_SECTIONS = {
@@ -97,7 +97,7 @@ def eval_command(fine_tune: bool, epochs: int, **options: Any) -> Outcome:
 
 @command(
     "train",
-    output_option("MODEL", default="traits-model.json"),
+    output_option(NEW_MODEL, default="traits-model.json"),
     *_STUDY,
     sections=_STUDY_SECTIONS,
     doing="Training",
@@ -133,7 +133,7 @@ _JOINING = (INTO, name_option(default="traits"), *TIMES, MAX_GAP)
     argument("photos", Place("PHOTOS", folder=True), nargs=-1, required=True),
     _MODEL,
     target_option("all of the model's"),
-    output_option("OUT.csv", left_out="they are printed"),
+    output_option(NEW_TABLE, left_out="they are printed"),
     OVERWRITE,
     sections={
         "Training first, without --model": (LOG, FOLD_COLUMN),
@@ -204,7 +204,7 @@ _GRID = (
     argument("table", Place("TABLE", folder=True)),
     target_option("a model's only trait", multiple=False),
     LOG,
-    output_option("FILE.tif", default="map.tif"),
+    output_option(NewFile("FILE.tif", "GeoTIFF", ".tif"), default="map.tif"),
     *_GRID,
     OVERWRITE,
     sections={"Predicting the trait first": (_MODEL, FOLD_COLUMN, *PHOTOS), **CELLS_SECTION},

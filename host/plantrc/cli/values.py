@@ -13,14 +13,34 @@ from plantrc.errors import PlantrcError
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
+_KNOWN_SUFFIXES = frozenset(
+    [".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".json", ".parquet", ".html", ".pdf", ".png", ".svg"]
+)
+
 
 class Place(click.Path):
     def __init__(self, metavar: str, *, exists: bool = True, file: bool = True, folder: bool = False) -> None:
         super().__init__(exists=exists, file_okay=file, dir_okay=folder, path_type=Path)
         self._metavar = metavar
+        self.name = "path"  # or a refusal would read "File 'run' is a directory"
 
     def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
         return self._metavar
+
+
+class NewFile(Place):
+    """Any name will do, but for one that promises another format than `suffixes` do."""
+
+    def __init__(self, metavar: str, written_as: str, *suffixes: str) -> None:
+        super().__init__(metavar, exists=False)
+        self._written_as, self._suffixes = written_as, suffixes
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
+        path = Path(super().convert(value, param, ctx))
+        if path.suffix.lower() in _KNOWN_SUFFIXES.difference(self._suffixes):
+            better = path.with_suffix(self._suffixes[0])
+            self.fail(f"it is written as {self._written_as}; name the file {better}", param, ctx)
+        return path
 
 
 class Text(click.ParamType):  # type: ignore[type-arg]
@@ -86,6 +106,9 @@ MODEL = Place("MODEL")
 RUN = Place("RUN", file=False, folder=True)
 FOLDER = Place("DIR", file=False, folder=True)
 NEW_FOLDER = Place("DIR", exists=False, file=False, folder=True)
+NEW_MODEL = NewFile("MODEL", "JSON", ".json", ".txt")
+NEW_PARQUET = NewFile("OUT.parquet", "Parquet", ".parquet")
+NEW_TABLE = NewFile("OUT.csv", "CSV or Parquet", ".csv", ".parquet")
 
 COLUMN = Text("COL", suggest=suggestions.columns)
 DURATION = Text("DURATION", _checked_duration)
