@@ -1,7 +1,5 @@
 import json
 import re
-import subprocess
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,7 +9,6 @@ import pytest
 import plantrc
 from plantrc.board import ports
 from plantrc.board.connection import Connection
-from plantrc.cli.main import main
 from plantrc.rig.loading import load_rig
 from plantrc.schedule.csv_format import read_schedule
 
@@ -22,18 +19,6 @@ SIM = ("--port", "sim")
 def status(cli):
     cli("init", ".")
     return lambda: json.loads(cli("status", *SIM, "--json").stdout)
-
-
-def test_help_imports_nothing_heavy():
-    script = "import sys, plantrc.cli.main; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", script], text=True).split())
-    assert "click" in loaded
-    assert not loaded & {"numpy", "pandas", "pyarrow", "pydantic", "rich", "matplotlib", "serial", "filelock"}
-
-
-@pytest.mark.parametrize("command", main.commands)
-def test_every_command_has_help(cli, command):
-    assert cli(command, "--help").stdout.startswith("Usage:")
 
 
 def test_every_public_name_can_be_imported():

@@ -133,7 +133,7 @@ def test_all_mistakes_come_at_once_with_their_lines_and_no_false_ones():
 def test_init_writes_ready_rigs_whose_plant_narrows_the_limits_and_sets_the_trips(
     tmp_path, board, plant, limits
 ):
-    rig = load_rig(init(tmp_path, board=board, plant=plant)[0])
+    rig = load_rig(init(tmp_path, board=board, preset=plant)[0])
     assert (rig.board, rig.outputs["temperature"].limits) == (board, limits)
     assert rig.trip_names == ["too_hot", "too_cold", "dead_climate_sensor", "frozen_thermometer"]
     assert (rig.trips["too_cold"].below, rig.trips["too_hot"].above) == (limits[0] - 4, limits[1] + 4)

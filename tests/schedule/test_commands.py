@@ -22,7 +22,7 @@ BY_HAND = """day,time,light,temperature,humidity,action
 
 def test_a_schedule_is_written_only_to_a_new_csv_file(cli):
     cli("schedule", "diurnal", "-o", "s.csv")
-    assert "end it in .csv" in cli("schedule", "diurnal", "-o", "s.xlsx", fails=True).stderr
+    assert "name the file s.csv" in cli("schedule", "diurnal", "-o", "s.xlsx", fails=True).stderr
     assert "already exists" in cli("schedule", "diurnal", "-o", "s.csv", fails=True).stderr
 
 

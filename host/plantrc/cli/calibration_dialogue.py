@@ -22,9 +22,7 @@ def shim_points(rig: Rig, channel: str, port: str | None) -> Iterator[Point]:
     with connect(port) as board:
         measuring.refuse_unless_ready(board, rig, "channels", channel)
         if sim_folder(port):
-            notify(
-                "No shim can go into a virtual clip, so its readings will not differ; try --point instead."
-            )
+            notify("No shim can go into a virtual clip, so its readings stay alike; try --point instead.")
         say(f"Put a shim in {channel}, let it settle, and type its thickness. Use two or more shims.")
         while (value := _ask(f"Value in {rig.channels[channel].unit} (empty to finish)")) is not None:
             try:

@@ -16,9 +16,9 @@ def check_outputs(outputs: Iterable[Path | None], overwrite: bool, *sources: Pat
         if output.resolve() in seen:
             raise PlantrcError(f"{output} is named for two outputs; give each its own name")
         seen.add(output.resolve())
+        _refuse_unless_writable(output)
         for source in filter(None, sources):
             _refuse_to_spoil(source, output)
-        _refuse_unless_writable(output)
         if not output.is_dir():
             refuse_to_overwrite(output, overwrite)
         elif holds_files(output) and not overwrite:

@@ -19,7 +19,6 @@ from plantrc.cli.values import FILE, NEW_FOLDER
     Option("--board", type=click.Choice(["pico", "esp32"]), default="pico", help="Whose pins to use."),
     Option(
         "--preset",
-        "plant",
         type=click.Choice(["strawberry", "tomato"]),
         default="strawberry",
         help="The plant whose limits of temperature and humidity apply.",

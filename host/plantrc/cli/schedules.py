@@ -51,9 +51,7 @@ _RANGES = (
     _SEED,
 )
 _FILE_OPTIONS = (
-    output_option(
-        NewFile("FILE.csv", "CSV, which any spreadsheet opens", ".csv", ".txt"), left_out="it is printed"
-    ),
+    output_option(NewFile("FILE.csv", "CSV", ".csv", ".txt"), left_out="it is printed"),
     Option("--duration", type=DURATION, default="8d", help="Its length, counted from midnight."),
     SCHEDULES_RIG,
     OVERWRITE,

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from plantrc.board.status import Quantity, Status
 
 _STATES = {
-    "idle": "none yet; the plant has the holding programme",
+    "idle": "none; the plant has the holding programme",
     "waiting": "sampling, with the holding programme until the schedule's first row",
     "playing": "running",
     "finished": "its schedule is over; still sampling, with the holding programme",
@@ -51,15 +51,19 @@ def _lines(status: "Status") -> Iterator[tuple[str, str]]:
         position_ms = int(status.schedule_position_s) * 1000
         schedule += f", now at day {position_ms // DAY_MS + 1}, {format_time_of_day(position_ms)}"
     yield "Schedule", schedule
-    yield "Experiment", " ".join(filter(None, [status.experiment_id, _STATES[status.state]]))
+    yield "Experiment", ": ".join(filter(None, [status.experiment_id, _STATES[status.state]]))
     if status.elapsed_s is not None:
         yield "Started", f"{status.started_utc}, {_duration(status.elapsed_s)} of sampling"
-        yield "Samples", f"{status.samples:,}, of which {status.unrecorded_samples:,} are not yet recorded"
+        unrecorded = f", of which {status.unrecorded_samples:,} are not yet recorded"
+        recorded = "; all of the schedule's are recorded" if status.schedule_recorded else unrecorded
+        yield "Samples", f"{status.samples:,}{recorded}"
     alone = _duration(round(status.alone_at_full_rate_s / 60) * 60)
     yield "Alone", f"about {alone} at full rate {_CARDS[status.card]}; then older samples are averaged"
     if status.coarsest_period_s > status.sample_period_s and status.card != "ready":
         yield "", f"the oldest are already averaged over {_duration(status.coarsest_period_s)}"
     yield "Setpoints", ", ".join(f"{name} {_quantity(value, 3)}" for name, value in status.setpoints.items())
+    if status.estimates:
+        yield "Estimates", ", ".join(status.estimates)
     if status.trips:
         yield "TRIPPED", f"{', '.join(status.trips)}; the outputs are at their safe values"
     yield from (("WARNING", _FAULTS.get(fault, fault)) for fault in status.faults)

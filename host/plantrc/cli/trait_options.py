@@ -59,7 +59,7 @@ NETWORK = (
         "--patches",
         type=Count(),
         default=512,
-        help="How many patches of 14 pixels a photograph is scaled to.",
+        help="Scale a photograph to N patches of 14 pixels.",
     ),
     Option("--fine-tune", is_flag=True, help="Also fine-tune the backbone. Slow without a GPU."),
     Option("--epochs", type=Count(1), default=10, help="The most epochs of --fine-tune."),
