@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from plantrc.calibrating.rig_file import edit_rig_file, refuse_unless_same
 from plantrc.calibrating.stored_runs import run_rig
+from plantrc.dataset.selection import as_list
 from plantrc.durations import DAY_MS
 from plantrc.errors import PlantrcError, refuse_if_any
 from plantrc.importers.run_folder import load_samples
@@ -44,7 +45,7 @@ def fit_compensation(
     run: Path | str,
     rig: Path | str,
     *,
-    channels: Sequence[str] = (),
+    channels: str | Sequence[str] = (),
     thermometer: str | None = None,
     reference_c: float = 20.0,
 ) -> list[FittedCompensation]:
@@ -58,7 +59,7 @@ def fit_compensation(
     manifest = Manifest.load(run)
     if manifest.simulation == "plant":
         raise PlantrcError(f"in {run} the clips were on the plant, whose response would be taken away too")
-    pairs = {name: thermometer or _thermometer(loaded, name) for name in _chosen(loaded, channels)}
+    pairs = {name: thermometer or _thermometer(loaded, name) for name in _chosen(loaded, as_list(channels))}
     names = list(dict.fromkeys([*pairs, *pairs.values()]))
     recorded_with = run_rig(run)
     for name in names:

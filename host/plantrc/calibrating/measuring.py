@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 
 from plantrc.board.client import BoardClient
 from plantrc.calibrating.points import PAR_UNIT, Point, refuse_unless_output
-from plantrc.calibrating.rig_file import refuse_unless_same
+from plantrc.calibrating.rig_file import Section, refuse_unless_known, refuse_unless_same
 from plantrc.durations import DAY_MS, HOUR_MS, SECOND_MS
 from plantrc.errors import PlantrcError
 from plantrc.experiment import Notify, discard_samples, make_way
@@ -29,7 +29,7 @@ _LAMP_SETTLING_MS = 60 * SECOND_MS
 _RAILS = {"h": (-32768, 32767), "H": (0, 65535)}
 
 
-def refuse_unless_ready(board: BoardClient, rig: Rig, section: str, name: str) -> None:
+def refuse_unless_ready(board: BoardClient, rig: Rig, section: Section, name: str) -> None:
     refuse_unless_same(section, name, rig, board.rig, "the board")
     experiment = board.status().experiment
     if experiment and experiment.running:
@@ -40,7 +40,7 @@ def refuse_unless_ready(board: BoardClient, rig: Rig, section: str, name: str) -
 
 def measure_point(board: BoardClient, channel: str, value: float, readings: int = READINGS) -> Point:
     """The mean and the noise of a channel's raw counts, while what it senses is `value`."""
-    refuse_unless_same("channels", channel, board.rig)
+    refuse_unless_known("channels", channel, board.rig)
     place, found = board.description.channels.index(channel), list[int]()
     status = board.status()
     running = status.experiment is not None and status.experiment.running

@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import fmean, linear_regression
 from typing import Any
 
-from plantrc.calibrating.rig_file import edit_rig_file, refuse_unless_same
+from plantrc.calibrating.rig_file import edit_rig_file, refuse_unless_known
 from plantrc.errors import PlantrcError
 from plantrc.rig.loading import load_rig
 from plantrc.rig.model import Rig
@@ -42,7 +42,7 @@ class Calibrated:
 def calibrate_channel(rig: Path | str, channel: str, points: Sequence[Point]) -> Calibrated:
     """Write a channel's calibration to the rig file. Points with the same value are averaged."""
     loaded = load_rig(rig)
-    refuse_unless_same("channels", channel, loaded)
+    refuse_unless_known("channels", channel, loaded)
     # A compensation is in the units of the calibrations that it was fitted with.
     stale = [
         name
@@ -77,7 +77,7 @@ def calibrate_output(rig: Path | str, output: str, points: Sequence[Point]) -> C
 
 
 def refuse_unless_output(rig: Rig, name: str) -> None:
-    refuse_unless_same("outputs", name, rig)
+    refuse_unless_known("outputs", name, rig)
     if rig.outputs[name].whole_numbers and rig.outputs[name].controls != "light":
         raise PlantrcError(f"{name} only switches relays, so it has nothing to calibrate")
 

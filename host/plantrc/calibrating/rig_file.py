@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import tomlkit
 
@@ -11,6 +11,7 @@ from plantrc.files import write_text
 from plantrc.rig.loading import parse_rig, read_rig_text
 from plantrc.rig.model import Rig
 
+Section = Literal["channels", "outputs"]
 # By section, name and key; None removes the key.
 Changes = Mapping[tuple[str, str, str], Any]
 
@@ -40,11 +41,14 @@ def edit_rig_file(path: Path, changes: Changes) -> None:
     write_text(path.resolve(), edited(read_rig_text(path), changes, str(path)))
 
 
-def refuse_unless_same(section: str, name: str, rig: Rig, other: Rig | None = None, where: str = "") -> None:
+def refuse_unless_known(section: Section, name: str, rig: Rig) -> None:
+    if name not in (known := getattr(rig, section)):
+        raise PlantrcError(f"the rig has no {section[:-1]} {name!r}; it has {', '.join(known)}")
+
+
+def refuse_unless_same(section: Section, name: str, rig: Rig, other: Rig, where: str) -> None:
     """That `rig` has the channel or output, and that `other`, which is `where`'s, has it wired alike."""
-    ours = getattr(rig, section)
-    if name not in ours:
-        raise PlantrcError(f"the rig has no {section[:-1]} {name!r}; it has {', '.join(ours)}")
-    theirs = getattr(other or rig, section).get(name)
-    if theirs is None or theirs.model_dump(include=_WIRING) != ours[name].model_dump(include=_WIRING):
+    refuse_unless_known(section, name, rig)
+    ours, theirs = getattr(rig, section)[name], getattr(other, section).get(name)
+    if theirs is None or theirs.model_dump(include=_WIRING) != ours.model_dump(include=_WIRING):
         raise PlantrcError(f"{where} does not have {name} wired as the rig file does, so its counts differ")

@@ -14,6 +14,7 @@ from plantrc.dataset.table import Dataset, FloatArray, is_present
 from plantrc.errors import PlantrcError
 from plantrc.flowering.tables import MAX_DAYS
 from plantrc.flowering.weather import COLUMNS, DATE, EVERYWHERE, Series, Weather
+from plantrc.importers.loading import load_dataset
 from plantrc.importers.records import read_records
 
 _BIN_US = 5 * MINUTE_US
@@ -40,12 +41,18 @@ def kind_of_weather(path: Path, **reading: Any) -> Literal["daily", "schedule", 
 
 
 def chamber_weather(
-    data: Dataset, *, temperature: str | None = None, light: str | None = None, humidity: str | None = None
+    data: Dataset | Path | str,
+    *,
+    temperature: str | None = None,
+    light: str | None = None,
+    humidity: str | None = None,
 ) -> Weather:
-    """Daily weather from readings in time. Left out, the columns are found by name, among the inputs first.
+    """Daily weather from a run or a logger's table.
 
-    Day length is the time for which there is light. A day needs readings in 20 of its hours.
+    `temperature`, `light` and `humidity` name its columns; left out, they are found by name, among the
+    inputs first. Day length is the time for which there is light. A day needs readings in 20 of its hours.
     """
+    data = data if isinstance(data, Dataset) else load_dataset(data)
     if not data.has_time:
         raise PlantrcError(f"{data.source} has no times, so its days cannot be told apart")
     inputs = [name for name, column in data.columns.items() if column.role == "input"]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from plantrc.dataset.selection import list_names
 from plantrc.dataset.table import FloatArray, IntArray
 from plantrc.errors import PlantrcError
-from plantrc.flowering.tables import GENOTYPE, key_of, names_in
+from plantrc.flowering.tables import GENOTYPE, key_of, names_in, places_of
 from plantrc.importers.records import Records
 from plantrc.readout.documents import StoredFloat32
 
@@ -33,8 +33,7 @@ class Markers:
 
     def rows_of(self, lines: tuple[str, ...]) -> IntArray:
         """-1 for a line that is not here."""
-        rows = {key_of(line): row for row, line in enumerate(self.lines)}
-        return np.array([rows.get(key_of(line), -1) for line in lines], np.int64)
+        return places_of(lines, self.lines)
 
     @cached_property
     def means(self) -> NDArray[np.float32]:
@@ -71,8 +70,7 @@ class MarkerEffects:
             raise ValueError("the arrays of its markers differ in shape")
 
     def predict(self, markers: Markers) -> FloatArray:
-        columns = {key_of(name): column for column, name in enumerate(markers.names)}
-        found = np.array([columns.get(key_of(name), -1) for name in self.names])
+        found = places_of(self.names, markers.names)
         known = found >= 0
         if known.mean() < _LEAST_SHARE_OF_MARKERS:
             raise PlantrcError(

@@ -53,10 +53,8 @@ def _responses() -> FloatArray:
 
 
 _RESPONSES = _responses()
-_LOG_PRIOR = np.log([*[(1 - _CALENDAR_PRIOR) / len(_CARDINALS_C)] * len(_CARDINALS_C), _CALENDAR_PRIOR])[
-    :, None
-]
-_LOG_PRIOR = _LOG_PRIOR - (SENSITIVITIES_PER_H / _USUAL_SENSITIVITY_PER_H) ** 2 / 2
+_RESPONSE_PRIOR = [*[(1 - _CALENDAR_PRIOR) / len(_CARDINALS_C)] * len(_CARDINALS_C), _CALENDAR_PRIOR]
+_LOG_PRIOR = np.log(_RESPONSE_PRIOR)[:, None] - (SENSITIVITIES_PER_H / _USUAL_SENSITIVITY_PER_H) ** 2 / 2
 _NEUTRAL = len(SENSITIVITIES_PER_H) // 2
 
 
@@ -114,7 +112,7 @@ class Cardinals:
     base_sd_c: float
     optimum_c: float
     optimum_sd_c: float
-    chance_of_ceiling: float
+    chance_of_ceiling: float  # that the rate falls above the optimum, rather than levelling off
     sensitivity_per_h: float
     sensitivity_sd_per_h: float
 

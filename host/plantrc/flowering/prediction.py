@@ -1,11 +1,11 @@
 """`plantrc flowering predict` as a function."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from difflib import get_close_matches
 from itertools import compress
+from pathlib import Path
 from statistics import NormalDist
 
 import numpy as np
@@ -20,7 +20,7 @@ from plantrc.flowering.features import AVERAGED, FEATURES
 from plantrc.flowering.forecast import BASES, Forecast, Prediction
 from plantrc.flowering.inputs import Inputs
 from plantrc.flowering.model import FloweringModel
-from plantrc.flowering.tables import Observations, key_of
+from plantrc.flowering.tables import Observations, key_of, places_of
 from plantrc.flowering.trial import Plantings, lay_out
 from plantrc.flowering.weather import DAYLENGTH, RADIATION, TMEAN, Weather
 
@@ -32,7 +32,7 @@ _DEVIATIONS = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 
 
 def predict_flowering(
-    model: FloweringModel,
+    model: FloweringModel | Path | str,
     inputs: Inputs,
     *,
     genotypes: Sequence[str] = (),
@@ -43,6 +43,7 @@ def predict_flowering(
     Without observations, for each of `genotypes` (or the average line) in each environment of the weather,
     sown on `sowing_date`, or as the environments say, or on a chamber's first day.
     """
+    model = model if isinstance(model, FloweringModel) else FloweringModel.load(model)
     weather = inputs.weather
     if weather is None:
         raise PlantrcError("predicting needs --weather: a table of daily weather, a schedule or a run")
@@ -86,10 +87,7 @@ def predict_flowering(
         [BASES[index] for index in basis],
         ends_early.tolist(),
         guessed.tolist(),
-        [
-            tuple(name for name, flag in zip(FEATURES, flags, strict=True) if flag)
-            for flags in unusual.tolist()
-        ],
+        [tuple(compress(FEATURES, flags)) for flags in unusual.tolist()],
     )
     notices += _summarise(list(compress(predictions, has_weather)), weather, known.shape[1])
     return Forecast(predictions, weather.simulated, tuple(notices))
@@ -145,8 +143,7 @@ def _line_effects(
             [*names, *inputs.markers.lines],
             np.concatenate([effects, new.reshape(len(new), 2, -1)]),
         )
-    places = {key_of(name): place for place, name in reversed(list(enumerate(names)))}
-    rows = np.array([places.get(key_of(name), -1) for name in genotypes])
+    rows = places_of(genotypes, names)
     if len(model.tested) == 1:
         rows[[name == _AVERAGE_LINE for name in genotypes]] = 0
     for name in (name for name, row in zip(genotypes, rows, strict=True) if strict and row < 0 and name):
@@ -197,7 +194,7 @@ def _summarise(predictions: list[Prediction], weather: Weather, horizon: int) ->
         )
     if n_never := sum(each.days_to_flower is None for each in predictions):
         notices.append(f"{n_never:,} do not flower within {horizon} days, and have no date.")
-    if unusual := Counter(name for each in predictions for name in each.outside_training):
+    if unusual := dict.fromkeys(name for each in predictions for name in each.outside_training):
         notices.append(
             f"Outside the range of training, where the intervals may not hold: {', '.join(unusual)}."
         )

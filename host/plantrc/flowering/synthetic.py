@@ -57,7 +57,8 @@ def simulate_trial(
 
     `effects` gives the change in log rate for a standard deviation of `rain_mm`, `srad_mj` or `rh_pct`, or
     for an hour of `daylength_h`. `environment_sd` is the share of the need that no weather explains, and
-    `holes` the share of weather cells that are missing.
+    `holes` the share of weather cells that are missing. Each environment grows `lines_per_environment` of
+    the lines, or all. Without `thermal`, temperature has no effect. The same `seed` gives the same trial.
     """
     generator = np.random.default_rng(seed)
     lines = np.array([f"L{line + 1}" for line in range(n_lines)])

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plantrc.dataset.table import FloatArray, IntArray
 from plantrc.errors import PlantrcError
-from plantrc.explain.permutation import Mask
 from plantrc.flowering.meteorology import Dates
 from plantrc.importers.records import Records
 
@@ -41,11 +42,10 @@ class Observations:
     days: FloatArray
     notices: tuple[str, ...] = ()
 
-    def subset(self, kept: Mask) -> "Observations":
-        rows = np.flatnonzero(kept).tolist()
-        names = ([column[row] for row in rows] for column in (self.environment, self.genotype))
+    def subset(self, kept: NDArray[np.bool_]) -> "Observations":
+        environment, genotype = (list(compress(names, kept)) for names in (self.environment, self.genotype))
         return Observations(
-            self.source, next(names), next(names), self.sowing[kept], self.days[kept], self.notices
+            self.source, environment, genotype, self.sowing[kept], self.days[kept], self.notices
         )
 
 
@@ -60,6 +60,12 @@ def index_names(names: Sequence[str]) -> tuple[tuple[str, ...], IntArray]:
     places = {key: place for place, key in enumerate(sorted(spellings))}
     indices = np.array([places[key_of(name)] for name in names], np.int64)
     return tuple(spellings[key] for key in places), indices
+
+
+def places_of(wanted: Sequence[str], names: Sequence[str]) -> IntArray:
+    """Where each of `wanted` first stands among `names`; -1 if nowhere."""
+    places = {key_of(name): place for place, name in reversed(list(enumerate(names)))}
+    return np.array([places.get(key_of(name), -1) for name in wanted], np.int64)
 
 
 def names_in(records: Records, column: str) -> list[str]:

@@ -9,11 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from plantrc.durations import DAY_MS, parse_duration_ms
+from plantrc.dataset.selection import as_list
+from plantrc.durations import DAY_MS, MINUTE_MS, parse_duration_ms
 from plantrc.errors import PlantrcError, refuse_if_any
 from plantrc.rig.climate import climate_outputs, driest_humidity_pct
 from plantrc.rig.model import Rig
 from plantrc.rig.outputs import setpoint_problem
+from plantrc.schedule.arguments import RigSource, as_rig
 from plantrc.schedule.checks import check_schedule, unknown_output
 from plantrc.schedule.correlation import Holds
 from plantrc.schedule.model import MAX_DAYS, MAX_ROWS, Row, Schedule
@@ -22,6 +24,7 @@ from plantrc_protocol.daylight import day_or_night
 
 Range = tuple[float, float]
 Ranges = Mapping[str, Range]
+Names = str | Sequence[str]
 
 # How far a default range reaches either side of the holding value, as a share of the span of the limits.
 _DEFAULT_SPREAD = 0.3
@@ -43,17 +46,30 @@ def matching_outputs(rig: Rig, patterns: Iterable[str]) -> list[str]:
     return [name for name in rig.outputs if any(name in names for names in found.values())]
 
 
+def draw_length_ms(draws: random.Random, lengths_ms: tuple[int, int]) -> int:
+    """In whole minutes, where the bounds are."""
+    grid_ms = math.gcd(MINUTE_MS, *lengths_ms)
+    return lengths_ms[0] + grid_ms * math.floor(
+        draws.random() * ((lengths_ms[1] - lengths_ms[0]) // grid_ms + 1)
+    )
+
+
+def parse_bounds_ms(bounds: tuple[str, str]) -> tuple[int, int]:
+    shortest_ms, longest_ms = sorted(map(parse_duration_ms, bounds))
+    return shortest_ms, longest_ms
+
+
 class Draft:
     """A schedule being made. Outputs that are not in `varied` follow the rig's holding day and night."""
 
     def __init__(
-        self, rig: Rig, duration: str, day: Ranges | None, night: Ranges | None, vary: Sequence[str] = ()
+        self, rig: RigSource, duration: str, day: Ranges | None, night: Ranges | None, vary: Names = ()
     ) -> None:
-        self.rig = rig
+        self.rig = rig = as_rig(rig)
         self.end_ms = parse_duration_ms(duration)
         if self.end_ms > MAX_DAYS * DAY_MS:
             raise PlantrcError(f"a schedule can last at most {MAX_DAYS} days")
-        self.varied = matching_outputs(rig, vary or ["*"])
+        self.varied = matching_outputs(rig, as_list(vary) or ["*"])
         self.parts = list(self._parts())
         self.ranges = {True: self._ranges(True, day or {}), False: self._ranges(False, night or {})}
         self.holds: dict[str, Holds] = {}

@@ -23,8 +23,7 @@ from plantrc.report.style import (
     render_figure,
     short_label,
 )
-from plantrc.rig.model import Rig
-from plantrc.schedule.model import Schedule
+from plantrc.schedule.arguments import RigSource, ScheduleSource, as_rig, as_schedule
 from plantrc.schedule.summary import Profile
 
 _PANEL_HEIGHT_IN = 1.3
@@ -32,14 +31,16 @@ _MOST_PAIRS = 6
 _COLOURS = {"temperature": RED, "humidity": BLUE, "light": ORANGE}
 
 
-def plot_schedule(schedule: Schedule, rig: Rig, path: Path | str, *, overwrite: bool = False) -> None:
+def plot_schedule(
+    schedule: ScheduleSource, rig: RigSource, path: Path | str, *, overwrite: bool = False
+) -> None:
     """Setpoints, VPD, daily light and lagged correlations, in the format that the file's name ends in."""
     path = Path(path)
     image_format = next((name for name in get_args(ImageFormat) if path.suffix.lower() == f".{name}"), None)
     if image_format is None:
         raise PlantrcError(f"{path}: a picture's name must end in .png, .svg or .pdf")
     refuse_to_overwrite(path, overwrite)
-    profile = Profile(schedule, rig)
+    profile = Profile(as_schedule(schedule), as_rig(rig))
     image = render_figure(lambda: _draw(profile), image_format)
     with atomic_write(path) as scratch:
         scratch.write_bytes(image)

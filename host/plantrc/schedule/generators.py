@@ -1,37 +1,38 @@
-"""Seeded schedules of values that are drawn and held.
-
-In all of them, `day` and `night` give ranges by output name or glob. Left out, an output varies around its
-holding value; one that is off at night, as lamps are, stays off then and uses all of its limits by day.
-Outputs that `vary` does not name, if it names any, follow the rig's holding programme.
-"""
+"""Seeded schedules of values that are drawn and held."""
 
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from plantrc.durations import MINUTE_MS, format_duration, parse_duration_ms
 from plantrc.errors import PlantrcError
 from plantrc.rig.climate import climate_outputs
-from plantrc.rig.model import Rig
+from plantrc.schedule.arguments import RigSource
 from plantrc.schedule.correlation import decorrelated, time_grid_ms, total_light
-from plantrc.schedule.drafting import Draft, Part, Ranges
+from plantrc.schedule.drafting import Draft, Names, Part, Ranges, draw_length_ms, parse_bounds_ms
 from plantrc.schedule.model import Schedule
 
 _Step = tuple[int, float, bool]
 
 
 def random_schedule(
-    rig: Rig,
+    rig: RigSource,
     *,
     duration: str = "8d",
     seed: int = 1,
     hold: tuple[str, str] = ("5m", "45m"),
     day: Ranges | None = None,
     night: Ranges | None = None,
-    vary: Sequence[str] = (),
+    vary: Names = (),
 ) -> Schedule:
-    """Random holds inside the rig's day and night, arranged so that no output foretells another."""
+    """Random holds inside the rig's day and night, arranged so that no output foretells another.
+
+    `duration` counts from midnight, and each value lasts between the two times of `hold`. The same `seed`
+    gives the same schedule. `day` and `night` give ranges by output name or glob. Left out, an output
+    varies around its holding value; one that is off at night, as lamps are, stays off then and uses all of
+    its limits by day. Outputs that `vary` does not name, if it names any, follow the holding programme.
+    """
     draft = Draft(rig, duration, day, night, vary)
     lengths_ms = _hold_lengths_ms(draft, hold)
     _draw_holds(draft, seed, lengths_ms)
@@ -41,16 +42,19 @@ def random_schedule(
 
 
 def uniform_schedule(
-    rig: Rig,
+    rig: RigSource,
     *,
     duration: str = "8d",
     seed: int = 1,
     step: str = "10m",
     day: Ranges | None = None,
     night: Ranges | None = None,
-    vary: Sequence[str] = (),
+    vary: Names = (),
 ) -> Schedule:
-    """An independent uniform value at every step, which is what measures of capacity assume."""
+    """An independent uniform value at every `step`, which is what measures of capacity assume.
+
+    The other arguments are those of `random_schedule`.
+    """
     draft = Draft(rig, duration, day, night, vary)
     step_ms = parse_duration_ms(step)
     draft.refuse_if_too_many(draft.end_ms / step_ms)
@@ -59,7 +63,7 @@ def uniform_schedule(
 
 
 def repeat_schedule(
-    rig: Rig,
+    rig: RigSource,
     *,
     duration: str = "8d",
     seed: int = 1,
@@ -68,15 +72,16 @@ def repeat_schedule(
     hold: tuple[str, str] = ("5m", "45m"),
     day: Ranges | None = None,
     night: Ranges | None = None,
-    vary: Sequence[str] = (),
+    vary: Names = (),
 ) -> Schedule:
     """One random sequence, played again and again by day, each time after another random history.
 
-    A plant with fading memory responds more and more alike as the sequence goes on.
+    A plant with fading memory responds more and more alike as the sequence goes on. The sequence lasts
+    `length`, and a history between the two times of `gap`. The rest is as in `random_schedule`.
     """
     draft = Draft(rig, duration, day, night, vary)
     length_ms, lengths_ms = parse_duration_ms(length), _hold_lengths_ms(draft, hold)
-    gaps_ms = _lengths_ms(gap)
+    gaps_ms = parse_bounds_ms(gap)
     draft.refuse_if_too_many(2 * len(draft.varied) * draft.end_ms / (length_ms + gaps_ms[0]))
     draws = random.Random(f"{seed} gaps")
     stretches: list[tuple[Part, bool]] = []
@@ -105,21 +110,8 @@ def repeat_schedule(
     )
 
 
-def draw_length_ms(draws: random.Random, lengths_ms: tuple[int, int]) -> int:
-    """In whole minutes, where the bounds are."""
-    grid_ms = math.gcd(MINUTE_MS, *lengths_ms)
-    return lengths_ms[0] + grid_ms * math.floor(
-        draws.random() * ((lengths_ms[1] - lengths_ms[0]) // grid_ms + 1)
-    )
-
-
-def _lengths_ms(bounds: tuple[str, str]) -> tuple[int, int]:
-    shortest_ms, longest_ms = sorted(map(parse_duration_ms, bounds))
-    return shortest_ms, longest_ms
-
-
 def _hold_lengths_ms(draft: Draft, hold: tuple[str, str]) -> tuple[int, int]:
-    lengths_ms = _lengths_ms(hold)
+    lengths_ms = parse_bounds_ms(hold)
     changes = len(draft.varied) * 2 * draft.end_ms / sum(lengths_ms)
     moments = draft.end_ms / math.gcd(MINUTE_MS, *lengths_ms)
     draft.refuse_if_too_many(min(changes, moments))

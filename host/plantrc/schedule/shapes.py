@@ -1,11 +1,12 @@
-"""Schedules with a set shape: plain days, sums of sines, and pulses. Options are as in `generators`."""
+"""Schedules with a set shape: plain days, sums of sines, and pulses."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import cycle
 
 import numpy as np
 
+from plantrc.dataset.selection import as_list
 from plantrc.durations import (
     DAY_MS,
     MINUTE_MS,
@@ -17,10 +18,9 @@ from plantrc.durations import (
 )
 from plantrc.errors import PlantrcError
 from plantrc.rig.climate import climate_outputs
-from plantrc.rig.model import Rig
+from plantrc.schedule.arguments import RigSource, as_rig
 from plantrc.schedule.checks import check_schedule
-from plantrc.schedule.drafting import Draft, Ranges, matching_outputs
-from plantrc.schedule.generators import draw_length_ms
+from plantrc.schedule.drafting import Draft, Names, Ranges, draw_length_ms, matching_outputs, parse_bounds_ms
 from plantrc.schedule.model import Row, Schedule
 from plantrc.schedule.timeline import Times
 
@@ -31,7 +31,7 @@ _ROUND_STEPS_MS = (MINUTE_MS, SECOND_MS, 10, 1)
 
 
 def diurnal_schedule(
-    rig: Rig,
+    rig: RigSource,
     *,
     duration: str = "8d",
     dawn: str | None = None,
@@ -43,7 +43,9 @@ def diurnal_schedule(
     """The same day over and over; what is left out is as in the rig's holding programme.
 
     Outputs ramp up over `twilight` after dawn and down over `twilight` before dusk; with None they step.
+    `dawn` and `dusk` are times of day, and `day` and `night` give values by output name or glob.
     """
+    rig = as_rig(rig)
     draft = Draft(rig, duration, _as_ranges(day), _as_ranges(night))
     by_day, by_night = (
         _chosen_values(draft, given, is_day) for given, is_day in ((day, True), (night, False))
@@ -81,7 +83,7 @@ def diurnal_schedule(
 
 
 def multisine_schedule(
-    rig: Rig,
+    rig: RigSource,
     *,
     duration: str = "8d",
     seed: int = 1,
@@ -89,15 +91,16 @@ def multisine_schedule(
     tones: int = 6,
     day: Ranges | None = None,
     night: Ranges | None = None,
-    vary: Sequence[str] = (),
+    vary: Names = (),
 ) -> Schedule:
     """For each output a sum of `tones` sines with random phases, which fills its range by day and night.
 
     Each sine fits a whole number of times into the schedule, belongs to one output only, and is no
     harmonic of the day, so a spectrum of the response tells the outputs and the plant's own rhythm apart.
+    Their periods lie between the two `periods`. The other arguments are those of `random_schedule`.
     """
     draft = Draft(rig, duration, day, night, vary)
-    shortest_ms, longest_ms = sorted(map(parse_duration_ms, periods))
+    shortest_ms, longest_ms = parse_bounds_ms(periods)
     finest_ms = max(shortest_ms // _STEPS_PER_PERIOD, 1)
     step_ms = next(finest_ms // unit * unit for unit in _ROUND_STEPS_MS if finest_ms >= unit)
     draft.refuse_if_too_many(draft.end_ms / step_ms)
@@ -120,35 +123,34 @@ def multisine_schedule(
 
 
 def impulse_schedule(
-    rig: Rig,
+    rig: RigSource,
     *,
     duration: str = "8d",
     seed: int = 1,
     width: str = "10m",
     gap: tuple[str, str] = ("2h", "4h"),
     level: Values | None = None,
-    vary: Sequence[str] = (),
+    vary: Names = (),
 ) -> Schedule:
     """The holding programme with short pulses by day, at random gaps so that the clock can't foretell them.
 
     The outputs in `vary` and `level` take turns; left out, the lights do. An output with no `level` goes to
-    the end of its default range that is further from its holding value.
+    the end of its default range that is further from its holding value. A pulse lasts `width`, after a rest
+    between the two times of `gap`. The other arguments are those of `random_schedule`.
     """
-    pulsed = [*vary, *(level or {})] or climate_outputs(rig).lights or list(rig.outputs)[:1]
+    rig = as_rig(rig)
+    pulsed = [*as_list(vary), *(level or {})] or climate_outputs(rig).lights or list(rig.outputs)[:1]
     draft = Draft(rig, duration, _as_ranges(level), None, pulsed)
     width_ms = parse_duration_ms(width)
-    shortest_ms, longest_ms = sorted(map(parse_duration_ms, gap))
-    draft.refuse_if_too_many(2 * draft.end_ms / (width_ms + shortest_ms))
+    gaps_ms = parse_bounds_ms(gap)
+    draft.refuse_if_too_many(2 * draft.end_ms / (width_ms + gaps_ms[0]))
     # The humidity gets a step at each pulse too, so that the VPD cap raises it only for that long.
     steps: dict[str, list[tuple[int, float, bool]]] = {name: [] for name in rig.outputs}
     draws, turns = random.Random(f"{seed} gaps"), cycle(draft.varied)
     for time_ms, end_ms, is_day in draft.parts:
         for name in rig.outputs:
             steps[name].append((time_ms, draft.holding(name, is_day), is_day))
-        while (
-            is_day
-            and (time_ms := time_ms + draw_length_ms(draws, (shortest_ms, longest_ms))) + width_ms < end_ms
-        ):
+        while is_day and (time_ms := time_ms + draw_length_ms(draws, gaps_ms)) + width_ms < end_ms:
             turn = next(turns)
             draft.notes[time_ms] = f"pulse of {turn}"
             for name in {turn, climate_outputs(rig).humidity or turn}:

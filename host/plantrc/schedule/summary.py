@@ -6,11 +6,12 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from plantrc.durations import DAY_MS, SECOND_MS, format_duration
+from plantrc.durations import DAY_MS, MINUTE_MS, SECOND_MS, format_duration
 from plantrc.rig.climate import climate_outputs, setpoint_par, setpoint_vpd_kpa
 from plantrc.rig.model import Rig
 from plantrc.rig.outputs import SwitchedOutput
 from plantrc.schedule import correlation
+from plantrc.schedule.arguments import RigSource, ScheduleSource, as_rig, as_schedule
 from plantrc.schedule.checks import vpd_by_row_kpa
 from plantrc.schedule.compiling import compile_schedule
 from plantrc.schedule.model import Schedule
@@ -162,7 +163,7 @@ class Profile:
                     f"keeps them {on} on and {off} off."
                 )
         elif output.slew_per_minute and len(changes):
-            slewing_ms = np.abs(np.diff(values)).sum() / output.slew_per_minute * 60_000
+            slewing_ms = np.abs(np.diff(values)).sum() / output.slew_per_minute * MINUTE_MS
             written_ms = np.diff(times_ms)[self.timeline.repeats_ms[:-1] == 0].sum()
             if slewing_ms > _NOTABLE_SLEWING_SHARE * written_ms:
                 return (
@@ -172,9 +173,9 @@ class Profile:
         return None
 
 
-def summarise_schedule(schedule: Schedule, rig: Rig) -> ScheduleSummary:
-    """Refuses a schedule that breaks the rig's limits, as an upload would."""
-    return Profile(schedule, rig).summary()
+def summarise_schedule(schedule: ScheduleSource, rig: RigSource) -> ScheduleSummary:
+    """Ranges, daily light, VPD and lagged correlations. Refuses what an upload would."""
+    return Profile(as_schedule(schedule), as_rig(rig)).summary()
 
 
 def _spread(unit: str, extremes: Floats, samples: Floats) -> Spread:

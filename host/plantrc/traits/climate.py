@@ -76,3 +76,14 @@ def climate_from_rasters(sources: Sequence[Path | str], coordinates: FloatArray)
             "files or bands must be named as WorldClim's are, like wc2.1_10m_bio_12.tif"
         )
     return _variables({number: sample(file, band, coordinates) for number, (file, band) in bands.items()})
+
+
+def noting_gaps(climate: FloatArray, notices: list[str]) -> FloatArray:
+    is_unknown = np.isnan(climate).any(axis=1)
+    if is_unknown.all():
+        raise PlantrcError("no photograph has a climate; each needs a latitude and longitude that it covers")
+    if is_unknown.any():
+        notices.append(
+            f"{is_unknown.sum():,} photographs have no climate, and are predicted from the image alone."
+        )
+    return climate

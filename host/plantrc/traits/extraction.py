@@ -6,20 +6,19 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 
 from plantrc.errors import PlantrcError
+from plantrc.traits.description import Numbers, pack
 from plantrc.traits.networks import Network
-from plantrc.traits.photos import colour_shares
 
-Described = dict[str, NDArray[np.float32]]
+Described = dict[str, Numbers]
 
 _GPU_BATCH = 16
 _MOST_GPU_FEEDERS = 8
 
 
 def extract(network: Network, photos: Mapping[str, Path], problems: dict[str, str]) -> Iterator[Described]:
-    """By key, a few photographs at a time: their colour shares, then the network's statistics.
+    """The photographs' descriptions by key, a few at a time.
 
     What is wrong with a broken file goes into `problems`, so that one pass finds them all.
     """
@@ -35,12 +34,7 @@ def extract(network: Network, photos: Mapping[str, Path], problems: dict[str, st
             return {}
         with torch.inference_mode():
             statistics = network.statistics(list(tiles.values())).cpu().numpy()
-        return {
-            key: np.concatenate(
-                [colour_shares(tiles[key]), [numbers.shape[-1]], numbers.ravel()], dtype=np.float32
-            )
-            for key, numbers in zip(tiles, statistics, strict=True)
-        }
+        return {key: pack(tiles[key], numbers) for key, numbers in zip(tiles, statistics, strict=True)}
 
     keys, n_threads = list(photos), torch.get_num_threads()
     step, n_workers = (

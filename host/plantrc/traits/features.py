@@ -18,12 +18,11 @@ from plantrc.traits.backbones import (
     find_backbone,
 )
 from plantrc.traits.cache import FeatureCache, open_cache
+from plantrc.traits.description import unpack
 from plantrc.traits.extra import require_networks
 from plantrc.traits.table import refuse_broken
 
 Progress = Callable[[int, int], None]
-
-N_COLOURS = 512
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ def _features(
     digests = [of_path.get(path, str(path)) for path in paths]
     photos = {digest: path for path, digest in of_path.items()}
     problems: dict[str, str] = {}
-    statistics, colours, computed = [], [], set()
+    described, computed = [], set()
     for local in backbones:
         known, fresh = _described(photos, local, cache, problems, progress)
         computed |= fresh
@@ -104,13 +103,10 @@ def _features(
             refuse_if_any(list(skipped.values()))
         if not skip_broken:
             refuse_broken(list(skipped.values()))
-        sample = next(iter(known.values()))
-        unknown = np.full_like(sample, np.nan)
-        rows = np.array([known.get(digest, unknown) for digest in digests])
-        colours.append(rows[:, :N_COLOURS])
-        n_channels = int(sample[N_COLOURS])
-        statistics.append(rows[:, N_COLOURS + 1 :].reshape(len(rows), -1, 3, n_channels))
-    return Features(backbones, tuple(statistics), colours[0], tuple(digests), len(computed), skipped)
+        unknown = np.full_like(next(iter(known.values())), np.nan)
+        described.append(unpack(np.array([known.get(digest, unknown) for digest in digests])))
+    colours, statistics = zip(*described, strict=True)
+    return Features(backbones, statistics, colours[0], tuple(digests), len(computed), skipped)
 
 
 def _described(

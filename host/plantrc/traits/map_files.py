@@ -23,15 +23,16 @@ def map_paths(output: Path | str) -> tuple[Path, Path]:
     return Path(output), Path(output).with_suffix(".png")
 
 
-def write_trait_map(trait_map: TraitMap, output: Path | str, *, overwrite: bool = False) -> tuple[Path, Path]:
+def write_trait_map(trait_map: TraitMap, path: Path | str, *, overwrite: bool = False) -> tuple[Path, Path]:
+    """A GeoTIFF at `path` and a PNG beside it. Returns both paths."""
     require_rasters()
     import rasterio
 
     from plantrc.traits.rasters import DEGREES
 
-    geotiff, picture = map_paths(output)
-    for path in (geotiff, picture):
-        refuse_to_overwrite(path, overwrite)
+    geotiff, picture = map_paths(path)
+    for each in (geotiff, picture):
+        refuse_to_overwrite(each, overwrite)
     image = render_figure(lambda: _figure(trait_map), "png")
     counts = np.where(trait_map.counts > 0, trait_map.counts, np.nan)
     layers = np.array([trait_map.means, trait_map.spreads, counts], dtype=np.float32)

@@ -11,7 +11,7 @@ from plantrc.errors import PlantrcError
 from plantrc.importers.records import read_records
 from plantrc.traits.extra import require_rasters
 from plantrc.traits.maps import DEFAULT_CELL_DEG, DEFAULT_REACH_KM, TraitMap, compare_with, grid_values
-from plantrc.traits.model import TraitModel
+from plantrc.traits.model import TraitModel, as_trait_model
 from plantrc.traits.prediction import predict_traits
 from plantrc.traits.table import LATITUDE_NAMES, read_coordinates, refuse_unless_positive
 
@@ -20,7 +20,7 @@ def map_traits(
     table: Path | str,
     target: str | None = None,
     *,
-    model: TraitModel | None = None,
+    model: TraitModel | Path | str | None = None,
     log: bool = False,
     compare: Path | str | None = None,
     cell_deg: float = DEFAULT_CELL_DEG,
@@ -29,10 +29,13 @@ def map_traits(
 ) -> TraitMap:
     """Map a table's column or, with `model`, its predictions for the photographs of a table or folder.
 
-    `options` go to `predict_traits` if there is a model, and else to `read_records`.
+    Cells of `cell_deg` degrees take the mean within `reach_km`, a geometric one with `log`. `compare` is
+    a GeoTIFF to correlate with. `options` go to `predict_traits` if there is a model, and else to
+    `read_records`.
     """
     require_rasters()
     if model is not None:
+        model = as_trait_model(model)
         if target is None and len(model.heads) > 1:
             raise PlantrcError(
                 f"choose with --target from {list_names([head.trait for head in model.heads])}"

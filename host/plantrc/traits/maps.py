@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import correlation
 from typing import Any
 
 import numpy as np
@@ -140,6 +139,8 @@ def _pairs(
 def compare_with(trait_map: TraitMap, other: Path | str) -> Comparison:
     """Correlations over the cells that both have, once `other` is averaged onto the same grid."""
     require_rasters()
+    from scipy.stats import pearsonr, spearmanr
+
     from plantrc.traits.rasters import averaged_onto
 
     theirs = averaged_onto(Path(other), trait_map.transform, trait_map.means.shape)
@@ -149,10 +150,4 @@ def compare_with(trait_map: TraitMap, other: Path | str) -> Comparison:
         raise PlantrcError(f"{other} and the map share {pair.shape[1]} cells, too few for a correlation")
     if (np.ptp(pair, axis=1) <= 1e-12 * np.abs(pair).max(axis=1)).any():
         raise PlantrcError(f"{other} or the map is the same in all shared cells, so they have no correlation")
-    ranks = [_ranks(values) for values in pair]
-    return Comparison(str(other), pair.shape[1], correlation(*pair.tolist()), correlation(*ranks))
-
-
-def _ranks(values: FloatArray) -> list[float]:
-    _, of_value, ties = np.unique(values, return_inverse=True, return_counts=True)
-    return list((ties.cumsum() - ties / 2)[of_value].tolist())
+    return Comparison(str(other), pair.shape[1], float(pearsonr(*pair)[0]), float(spearmanr(*pair)[0]))

@@ -150,10 +150,11 @@ class Fitter:
 
 
 def _leading_directions(columns: FloatArray) -> FloatArray:
-    """Nearly the first principal axes, by a randomised range finder with one power step."""
+    """Nearly the first principal axes."""
+    from sklearn.utils.extmath import randomized_range_finder
+
     centred = (columns - columns.mean(axis=0)).astype(np.float32)
-    directions = centred.T @ np.random.default_rng(0).standard_normal(
-        (len(centred), _N_DIRECTIONS), np.float32
+    directions = randomized_range_finder(
+        centred.T, size=_N_DIRECTIONS, n_iter=1, power_iteration_normalizer="LU", random_state=0
     )
-    directions = centred.T @ (centred @ np.linalg.qr(directions)[0])
-    return np.linalg.qr(directions)[0].astype(np.float64)
+    return np.asarray(directions, np.float64)

@@ -61,7 +61,10 @@ class TraitModel:
 
 
 def train_traits(study: TraitStudy, *, fine_tune_epochs: int = 0, rows: IntArray | None = None) -> TraitModel:
-    """Fit to `rows`, or to all photographs. Every choice is made by leaving out groups of those rows."""
+    """Fit to `rows`, or to all photographs. Every choice is made by leaving out groups of those rows.
+
+    With `fine_tune_epochs`, the first backbone is also trained, for at most so many.
+    """
     rows = np.arange(len(study.table)) if rows is None else rows
     fitter = HeadFitter(study.inputs, study.split.groups, study.seed)
     own_rows = [study.training_rows(trait, rows) for trait in study.traits]
@@ -82,8 +85,14 @@ def train_traits(study: TraitStudy, *, fine_tune_epochs: int = 0, rows: IntArray
 
 
 def save_trait_model(model: TraitModel, path: Path | str, *, overwrite: bool = False) -> None:
+    """As one JSON file, which names its backbones but does not hold them."""
     save_document(model, _KIND, path, overwrite=overwrite)
 
 
 def load_trait_model(path: Path | str) -> TraitModel:
+    """From a file of `save_trait_model`. Loading runs no code from it."""
     return load_document(TraitModel, _KIND, path)
+
+
+def as_trait_model(model: TraitModel | Path | str) -> TraitModel:
+    return model if isinstance(model, TraitModel) else load_trait_model(model)

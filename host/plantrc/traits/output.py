@@ -29,7 +29,12 @@ def add_traits_to_run(
     max_gap: str | None = None,
     overwrite: bool = False,
 ) -> "ImportResult":
-    """The traits become targets of the run. Photographs of one moment are averaged."""
+    """The traits become targets of the run. Photographs of one moment are averaged.
+
+    Times come from the table's `time_column`, or its date and time, or else the photographs' tags; `tz` is
+    their zone if they name none. Values are interpolated across at most `max_gap`. `name` is what the run
+    calls this import.
+    """
     from plantrc.importers.importing import import_into_run
     from plantrc.importers.loading import dataset_from_frame
 

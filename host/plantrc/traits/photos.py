@@ -18,7 +18,6 @@ from plantrc.errors import PlantrcError
 MAX_PIXELS = 256_000_000
 # Named, so that no file is handed to an outside program, as PostScript would be.
 _FORMATS = ("JPEG", "PNG", "HEIF", "TIFF", "WEBP", "AVIF", "BMP", "GIF")
-_COLOUR_LEVELS = 8
 
 register_heif_opener()
 Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, MAX_PIXELS)
@@ -65,13 +64,6 @@ def read_photo(path: Path, least_pixels: int) -> Image.Image:
 def resized(image: Image.Image, width_px: int, height_px: int) -> NDArray[np.uint8]:
     """Shape (height_px, width_px, 3)."""
     return np.array(image.resize((width_px, height_px), Image.Resampling.BICUBIC, reducing_gap=3))
-
-
-def colour_shares(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """The share of the pixels in each box of the RGB cube. Cover and damage are sums of these."""
-    red, green, blue = (pixels.reshape(-1, 3) // (256 // _COLOUR_LEVELS)).astype(np.intp).T
-    boxes = (red * _COLOUR_LEVELS + green) * _COLOUR_LEVELS + blue
-    return (np.bincount(boxes, minlength=_COLOUR_LEVELS**3) / len(boxes)).astype(np.float32)
 
 
 def read_tags(path: Path) -> Tags:

@@ -12,13 +12,12 @@ from plantrc.dataset.table import FloatArray, IntArray
 from plantrc.errors import PlantrcError
 from plantrc.importers.records import Records
 from plantrc.traits.backbones import Precision
-from plantrc.traits.climate import VARIABLES, climate_from_columns, climate_from_rasters
+from plantrc.traits.climate import VARIABLES, climate_from_columns, climate_from_rasters, noting_gaps
 from plantrc.traits.ensemble import ENSEMBLE, TraitHead
 from plantrc.traits.extra import require_networks
 from plantrc.traits.features import Features, Progress, features_as_trained
 from plantrc.traits.members import Inputs
-from plantrc.traits.model import TraitModel
-from plantrc.traits.study import noting_gaps
+from plantrc.traits.model import TraitModel, as_trait_model
 from plantrc.traits.table import IMAGE_NAMES, LATITUDE_NAMES, photo_coordinates, read_photo_table
 
 _SUFFIXES = (".jpg", ".jpeg", ".png", ".heic", ".heif", ".tif", ".tiff", ".webp", ".avif", ".bmp", ".gif")
@@ -66,7 +65,7 @@ class TraitPredictions:
 
 
 def predict_traits(
-    model: TraitModel,
+    model: TraitModel | Path | str,
     photos: Path | str | Sequence[Path | str],
     *,
     targets: str | Sequence[str] = (),
@@ -78,8 +77,13 @@ def predict_traits(
     progress: Progress | None = None,
     **reading: Any,
 ) -> TraitPredictions:
-    """`backbones` say where the model's own are now, if they have moved. `reading` is for a table."""
+    """The model's traits, or only `targets`, for image files, folders of them, or a table of them.
+
+    `climate` names WorldClim GeoTIFFs, and `backbones` say where the model's own are now, if they have
+    moved. The other arguments are the options of `plantrc traits predict`; `reading` is for a table.
+    """
     require_networks()
+    model = as_trait_model(model)
     names = [head.trait for head in model.heads]
     if unknown := [name for name in as_list(targets) if name not in names]:
         raise PlantrcError(f"the model predicts {list_names(names)}, and not {list_names(unknown)}")

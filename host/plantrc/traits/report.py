@@ -22,6 +22,7 @@ _MOST_VECTOR_POINTS = 2000
 
 
 def write_trait_report(evaluation: TraitEvaluation, path: Path | str, *, overwrite: bool = False) -> None:
+    """One HTML page with the scores, and predicted against observed for each trait."""
     refuse_to_overwrite(Path(path), overwrite)
     figures = {
         str(place): render_figure(partial(_figure, score)) for place, score in enumerate(evaluation.scores)

@@ -47,23 +47,25 @@ def codes_of(labels: Sequence[Hashable]) -> IntArray:
 
 def linked(*labellings: IntArray) -> IntArray:
     """Groups such that rows which share any label, even through other rows, are together."""
-    parents = list(range(len(labellings[0])))
+    from scipy.sparse import coo_array, csgraph
 
-    def root(row: int) -> int:
-        while parents[row] != row:
-            parents[row] = parents[parents[row]]
-            row = parents[row]
-        return row
+    n_rows = len(labellings[0])
+    links = np.tile(np.arange(n_rows), len(labellings)), np.concatenate(list(map(_first_alike, labellings)))
+    graph = coo_array((np.ones(len(links[0])), links), shape=(n_rows, n_rows))
+    return np.asarray(csgraph.connected_components(graph, directed=False)[1], np.int64)
 
-    for labels in labellings:
-        firsts: dict[int, int] = {}
-        for row, label in enumerate(labels.tolist()):
-            parents[root(row)] = root(firsts.setdefault(label, row))
-    return codes_of([root(row) for row in range(len(parents))])
+
+def _first_alike(labels: IntArray) -> IntArray:
+    """For each row, the first that has its label."""
+    _, firsts, of_row = np.unique(labels, return_index=True, return_inverse=True)
+    return firsts[of_row]
 
 
 def deal(groups: IntArray, n_folds: int, seed: int) -> IntArray:
-    """A fold for each row: whole groups, the largest first, each to the fold that has the fewest rows."""
+    """A fold for each row: whole groups, the largest first, each to the fold that has the fewest rows.
+
+    scikit-learn's GroupKFold does this too, but cannot both balance the folds and take a seed.
+    """
     _, of_row, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     shuffled = np.random.default_rng(seed).permutation(len(sizes))
     loads, folds = [(0, fold) for fold in range(n_folds)], np.empty(len(sizes), dtype=np.int64)
@@ -160,8 +162,7 @@ def _codes(table: PhotoTable, column: str) -> IntArray:
 
 
 def _first_across(groups: IntArray, folds: IntArray) -> int | None:
-    _, firsts, of_row = np.unique(groups, return_index=True, return_inverse=True)
-    differs = folds != folds[firsts[of_row]]
+    differs = folds != folds[_first_alike(groups)]
     return int(differs.argmax()) if differs.any() else None
 
 

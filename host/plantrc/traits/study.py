@@ -11,7 +11,7 @@ from plantrc.dataset.selection import as_list
 from plantrc.dataset.table import FloatArray, IntArray
 from plantrc.errors import PlantrcError
 from plantrc.traits.backbones import DEFAULT_BACKBONE, DEFAULT_PATCHES, Precision
-from plantrc.traits.climate import climate_from_columns, climate_from_rasters
+from plantrc.traits.climate import climate_from_columns, climate_from_rasters, noting_gaps
 from plantrc.traits.extra import require_networks
 from plantrc.traits.features import Progress, photo_features
 from plantrc.traits.labels import DEFAULT_CAP, Trait, cap_per_species, read_trait
@@ -116,17 +116,6 @@ def _climate(table: PhotoTable, rasters: Sequence[Path | str], notices: list[str
     else:
         climate = found
     return noting_gaps(climate, notices)
-
-
-def noting_gaps(climate: FloatArray, notices: list[str]) -> FloatArray:
-    is_unknown = np.isnan(climate).any(axis=1)
-    if is_unknown.all():
-        raise PlantrcError("no photograph has a climate; each needs a latitude and longitude that it covers")
-    if is_unknown.any():
-        notices.append(
-            f"{is_unknown.sum():,} photographs have no climate, and are predicted from the image alone."
-        )
-    return climate
 
 
 def _grouping(table: PhotoTable, name: str, joined: SpeciesTable | None) -> list[str]:

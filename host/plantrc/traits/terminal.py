@@ -96,6 +96,7 @@ def breakdown_listing(breakdown: Breakdown, most: int | None = None) -> Listing:
 
 
 def print_trait_scores(evaluation: TraitEvaluation, console: Console | None = None) -> None:
+    """The tables of `plantrc traits eval`."""
     console = console or Console()
     console.print(Text("\n".join(heading_lines(evaluation)) + "\n"))
     _print(setups_listing(evaluation), console)
