@@ -16,7 +16,7 @@ import numpy as np
 from plantrc.flowering.development import FAMILIES
 from plantrc.flowering.evaluation import SCORED, LeaveOut, evaluate_flowering
 from plantrc.flowering.explanation import explain_flowering
-from plantrc.flowering.inputs import Inputs, read_inputs
+from plantrc.flowering.inputs import Inputs, read_flowering_tables
 from plantrc.flowering.model import train_flowering
 from plantrc.flowering.prediction import predict_flowering
 from plantrc.flowering.synthetic import simulate_trial
@@ -29,7 +29,7 @@ DRIVERS = {"humidity": {"rh_pct": 0.1}, "radiation": {"srad_mj": -0.1}, "day_len
 def real_trials(folder: Path) -> None:
     print(f"| Trial | Left out | {' | '.join(SCORED)} | Coverage |\n|{'---|' * (len(SCORED) + 3)}")
     for trial in sorted(path.parent for path in folder.glob("*/observations.csv")):
-        inputs = read_inputs(**{path.stem: path for path in trial.glob("*.csv")})
+        inputs = read_flowering_tables(**{path.stem: path for path in trial.glob("*.csv")})
         plain = replace(inputs, markers=None)
         cases: list[tuple[str, Inputs, LeaveOut]] = [("environments", plain, "environment")]
         if inputs.markers:
@@ -47,7 +47,7 @@ def known_drivers(scratch: str) -> None:
         true, n_led, n_agreed, others = {"thermal_time", "genotype", driver}, 0, 0, Counter[str]()
         for seed in SEEDS:
             trial = simulate_trial(30, 20, effects=effects, holes=0.05, seed=seed)
-            result = explain_flowering(read_inputs(**trial.write(scratch, overwrite=True)))
+            result = explain_flowering(read_flowering_tables(**trial.write(scratch, overwrite=True)))
             found = {each.name for each in result.drivers if true & set(each.members)}
             n_led += all(set(result.ranking(family)[: len(found)]) == found for family in FAMILIES)
             n_agreed += found <= set(result.agreed)
@@ -61,7 +61,7 @@ def intervals(scratch: str) -> None:
     inside: dict[str, list[bool]] = {}
     for seed in SEEDS:
         trial = simulate_trial(55, 200, environment_sd=0.04, holes=0.05, seed=seed)
-        inputs = read_inputs(**trial.write(scratch, overwrite=True))
+        inputs = read_flowering_tables(**trial.write(scratch, overwrite=True))
         assert inputs.observations and inputs.weather
         environment, line = np.divmod(np.arange(55 * 200), 200)
         training = inputs.observations.subset((environment < 15) & (line < 150))

@@ -23,7 +23,7 @@ from sklearn.svm import SVC
 from xgboost import XGBClassifier
 
 from plantrc.flowering.evaluation import evaluate_flowering
-from plantrc.flowering.inputs import read_inputs
+from plantrc.flowering.inputs import read_flowering_tables
 from plantrc.flowering.synthetic import simulate_trial
 
 N_DAYS, BASE_C = 120, 7
@@ -61,7 +61,7 @@ def side_by_side(folder: Path) -> None:
     del paths["markers"]
     print("| 5,040 observations, 12 environments | Time | Against plantrc | RMSE (days) |\n|---|---|---|---|")
     from_s = time.perf_counter()
-    rmse = evaluate_flowering(read_inputs(**paths)).score()["rmse"]
+    rmse = evaluate_flowering(read_flowering_tables(**paths)).score()["rmse"]
     ours_s, all_s = time.perf_counter() - from_s, 0.0
     print(f"| plantrc, all seven models | {ours_s:.1f} s | 1 | {rmse:.2f} |")
     for name, (classifier, n_rows) in CLASSIFIERS.items():
@@ -86,7 +86,9 @@ def commands(folder: Path, real: Path | None) -> None:
     measure("`flowering eval`, 22,000 observations in 40 environments", f"flowering eval {tables}", folder)
     measure("`flowering explain`, the same", f"flowering explain {tables}", folder)
     measure("`flowering train`, the same", f"flowering train {tables} -o model.json", folder)
-    measure("`flowering predict`, the same", f"flowering predict --model model.json {tables} -o dates.csv", folder)
+    measure(
+        "`flowering predict`, the same", f"flowering predict --model model.json {tables} -o dates.csv", folder
+    )
 
 
 if __name__ == "__main__":

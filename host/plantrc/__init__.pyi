@@ -25,7 +25,7 @@ from .flashing.flash import flash as flash
 from .flowering.chamber import chamber_weather as chamber_weather
 from .flowering.evaluation import evaluate_flowering as evaluate_flowering
 from .flowering.explanation import explain_flowering as explain_flowering
-from .flowering.inputs import read_inputs as read_inputs
+from .flowering.inputs import read_flowering_tables as read_flowering_tables
 from .flowering.model import FloweringModel as FloweringModel
 from .flowering.model import train_flowering as train_flowering
 from .flowering.prediction import predict_flowering as predict_flowering

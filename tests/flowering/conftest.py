@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from plantrc.flowering.inputs import read_inputs
+from plantrc.flowering.inputs import read_flowering_tables
 from plantrc.flowering.model import train_flowering
 from plantrc.flowering.synthetic import simulate_trial
 
@@ -21,7 +21,7 @@ def paths(tables, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def inputs(paths):
-    return read_inputs(**paths)
+    return read_flowering_tables(**paths)
 
 
 @pytest.fixture(scope="session")

@@ -2,16 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from joblib import parallel_config
 from sklearn.linear_model import Ridge
 
-from plantrc.explain.permutation import no_progress
 from plantrc.flowering.development import FAMILIES
 from plantrc.flowering.evaluation import cross_validate, evaluate_flowering, folds_of
 from plantrc.flowering.explanation import explain_flowering
 from plantrc.flowering.features import first_crossing
 from plantrc.flowering.fitting import fit_trial
 from plantrc.flowering.genotypes import typical_days
-from plantrc.flowering.inputs import read_inputs
+from plantrc.flowering.inputs import read_flowering_tables
 from plantrc.flowering.markers import _PENALTIES, regress_on_markers
 from plantrc.flowering.synthetic import simulate_trial
 from plantrc.flowering.trial import assemble_trial
@@ -24,7 +24,9 @@ from plantrc.flowering.trial import assemble_trial
 def test_real_trials_against_independent_baselines(shared_data, name, most_rmse, calendar):
     folder = shared_data / "flowering" / name
     result = evaluate_flowering(
-        read_inputs(*(folder / f"{each}.csv" for each in ("observations", "weather", "environments")))
+        read_flowering_tables(
+            *(folder / f"{each}.csv" for each in ("observations", "weather", "environments"))
+        )
     )
     assert result.score()["rmse"] <= most_rmse
     assert result.score("calendar")["rmse"] == pytest.approx(calendar, abs=0.05)
@@ -35,7 +37,7 @@ def test_every_family_finds_the_known_drivers_and_no_other(tmp_path, monkeypatch
     monkeypatch.setattr("plantrc.flowering.explanation._MOST_FOLDS", 5)
     monkeypatch.setattr("plantrc.flowering.explanation._MOST_DONORS", 4)
     trial = simulate_trial(20, 12, effects={"rh_pct": 0.12}, holes=0.05, seed=3)
-    result = explain_flowering(read_inputs(**trial.write(tmp_path)))
+    result = explain_flowering(read_flowering_tables(**trial.write(tmp_path)))
     for family in FAMILIES:
         first, *others = result.ranking(family)[:3]
         assert first.startswith("thermal_time")
@@ -45,7 +47,7 @@ def test_every_family_finds_the_known_drivers_and_no_other(tmp_path, monkeypatch
 
 def test_cardinal_temperatures_and_day_length_are_recovered(tmp_path):
     trial = simulate_trial(40, 10, effects={"daylength_h": -0.06}, environment_sd=0.005)
-    fit = fit_trial(assemble_trial(read_inputs(**trial.write(tmp_path))), blend=False)
+    fit = fit_trial(assemble_trial(read_flowering_tables(**trial.write(tmp_path))), blend=False)
     fitted = fit.predictor.development.photothermal.cardinals
     assert fitted.base_c == pytest.approx(7, abs=1.5)
     assert fitted.optimum_c > 26
@@ -53,8 +55,8 @@ def test_cardinal_temperatures_and_day_length_are_recovered(tmp_path):
 
 
 def test_temperature_is_not_assumed_to_matter(tmp_path):
-    trial = assemble_trial(read_inputs(**simulate_trial(24, 10, thermal=False).write(tmp_path)))
-    result = cross_validate(trial, "environment", no_progress, 2)
+    trial = assemble_trial(read_flowering_tables(**simulate_trial(24, 10, thermal=False).write(tmp_path)))
+    result = cross_validate(trial, "environment", 2)
     assert result.score()["rmse"] < result.score("degree_days")["rmse"] / 3
 
 
@@ -64,15 +66,25 @@ def test_nothing_is_learnt_from_what_is_left_out(inputs, leave_out):
     held, unit = folds_of(trial, leave_out, 2) == 0, getattr(trial, leave_out.replace("genotype", "line"))
     assert set(unit[held]).isdisjoint(unit[~held])
     spoilt = replace(trial, days=np.where(held, trial.days / 2, trial.days))
-    before, after = (cross_validate(each, leave_out, no_progress, 2).predicted for each in (trial, spoilt))
+    before, after = (cross_validate(each, leave_out, 2).predicted for each in (trial, spoilt))
     assert np.array_equal(before[held], after[held])
     assert not np.allclose(before[~held], after[~held])
 
 
+def test_folds_side_by_side_give_the_same_days(inputs, monkeypatch):
+    trial, steps = assemble_trial(inputs), []
+    alone = cross_validate(trial, "environment", 2).predicted
+    monkeypatch.setattr("plantrc.flowering.evaluation._FOLDS_WORTH_A_PROCESS", 1)
+    with parallel_config("threading"):  # processes would take seconds to start
+        shared = cross_validate(trial, "environment", 2, lambda *step: steps.append(step)).predicted
+    assert np.array_equal(shared, alone)
+    assert steps == [(1, 2), (2, 2)]
+
+
 def test_markers_predict_untested_lines(tmp_path):
-    inputs = read_inputs(**simulate_trial(5, 300, environment_sd=0).write(tmp_path))
+    inputs = read_flowering_tables(**simulate_trial(5, 300, environment_sd=0).write(tmp_path))
     marked, plain = (
-        cross_validate(assemble_trial(each), "genotype", no_progress, 2).score()["rmse"]
+        cross_validate(assemble_trial(each), "genotype", 2).score()["rmse"]
         for each in (inputs, replace(inputs, markers=None))
     )
     assert marked < 0.6 * plain

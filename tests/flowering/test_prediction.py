@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from plantrc.errors import PlantrcError
-from plantrc.flowering.inputs import read_inputs
+from plantrc.flowering.inputs import read_flowering_tables
 from plantrc.flowering.model import FloweringModel, train_flowering
 from plantrc.flowering.prediction import predict_flowering
 from plantrc.flowering.synthetic import simulate_trial
@@ -59,7 +59,7 @@ def test_weather_that_ends_early_is_flagged_and_widens_the_interval(model, input
 def test_intervals_hold_in_new_environments(model, tmp_path):
     # The same seed gives the same lines, and the same first seven environments.
     trial = simulate_trial(40, 60, effects={"daylength_h": 0.06}, holes=0.03, seed=1)
-    more = read_inputs(**trial.write(tmp_path))
+    more = read_flowering_tables(**trial.write(tmp_path))
     new = more.observations.subset(np.arange(40 * 60) >= 7 * 60)
     predictions = predict_flowering(model, replace(more, observations=new)).predictions
     inside = [

@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from plantrc.errors import PlantrcError
-from plantrc.flowering.inputs import read_inputs
+from plantrc.flowering.inputs import read_flowering_tables
 from plantrc.flowering.meteorology import day_length_h
 from plantrc.flowering.synthetic import simulate_trial
 from plantrc.flowering.trial import assemble_trial
@@ -19,7 +19,7 @@ SMALL = replace(SMALL, markers=SMALL.markers.iloc[:, :9])
 
 def trial_of(folder, **changes):
     tables = replace(SMALL, **{name: change(getattr(SMALL, name).copy()) for name, change in changes.items()})
-    return assemble_trial(read_inputs(**tables.write(folder, overwrite=True)))
+    return assemble_trial(read_flowering_tables(**tables.write(folder, overwrite=True)))
 
 
 def with_cell(column, value, row=2):
@@ -106,8 +106,8 @@ def test_one_workbook_may_hold_several_tables(tmp_path):
         for name in ("observations", "environments"):
             getattr(SMALL, name).to_excel(writer, sheet_name=name.title(), index=False)
     paths = SMALL.write(tmp_path)
-    inputs = read_inputs(**paths | {"observations": book, "environments": book})
-    assert inputs.environments == read_inputs(**paths).environments
+    inputs = read_flowering_tables(**paths | {"observations": book, "environments": book})
+    assert inputs.environments == read_flowering_tables(**paths).environments
     assert np.array_equal(inputs.observations.days, SMALL.observations.days_to_flower)
 
 

@@ -51,11 +51,11 @@ _TRIAL = _table_options("observations", "weather")
 def eval_command(leave_out: "LeaveOut", **sources: Any) -> Outcome:
     """Score the models on unseen environments, years or lines."""
     from plantrc.flowering.evaluation import evaluate_flowering
-    from plantrc.flowering.inputs import read_inputs
+    from plantrc.flowering.inputs import read_flowering_tables
     from plantrc.flowering.terminal import print_evaluation
 
-    inputs = read_inputs(**sources)
-    evaluation = evaluate_flowering(inputs, leave_out=leave_out, progress=counting("Validating"))
+    inputs = read_flowering_tables(**sources)
+    evaluation = evaluate_flowering(inputs, leave_out=leave_out, on_progress=counting("Validating"))
     return Outcome(evaluation, lambda: print_evaluation(evaluation))
 
 
@@ -69,12 +69,12 @@ def eval_command(leave_out: "LeaveOut", **sources: Any) -> Outcome:
 )
 def train(output: Path, overwrite: bool, **sources: Any) -> Outcome:
     """Fit a model to all the observations, score it and save it."""
-    from plantrc.flowering.inputs import read_inputs
+    from plantrc.flowering.inputs import read_flowering_tables
     from plantrc.flowering.model import train_flowering
     from plantrc.flowering.terminal import describe_response, print_evaluation
 
     check_outputs([output], overwrite, *map(sources.get, _TABLES))
-    training = train_flowering(read_inputs(**sources), progress=counting("Training"))
+    training = train_flowering(read_flowering_tables(**sources), on_progress=counting("Training"))
     training.model.save(output, overwrite=overwrite)
 
     def show() -> None:
@@ -127,7 +127,7 @@ def predict(sowing_date: datetime | None, output: Path | None, overwrite: bool, 
         check_table_name(output)
     check_outputs([output], overwrite, *map(options.get, (*_TABLES, "model", "schedule", "run")))
     sown = sowing_date.date() if sowing_date else None
-    forecast = forecast_flowering(sowing_date=sown, progress=counting("Training"), **options)
+    forecast = forecast_flowering(sowing_date=sown, on_progress=counting("Training"), **options)
     if output:
         forecast.write(output, overwrite=overwrite)
     return Outcome(forecast, lambda: print_forecast(forecast), written={output: "the predictions"})
@@ -140,11 +140,11 @@ def explain(group_above: float, report: Path | None, overwrite: bool, **sources:
     A --report that ends in .png, .svg or .pdf is the picture alone.
     """
     from plantrc.flowering.explanation import explain_flowering
-    from plantrc.flowering.inputs import read_inputs
+    from plantrc.flowering.inputs import read_flowering_tables
 
     check_report(report, overwrite, *map(sources.get, _TABLES))
-    inputs = read_inputs(**sources)
-    explanation = explain_flowering(inputs, group_above=group_above, progress=counting("Shuffling"))
+    inputs = read_flowering_tables(**sources)
+    explanation = explain_flowering(inputs, group_above=group_above, on_progress=counting("Shuffling"))
     return explained(explanation, report, overwrite)
 
 

@@ -64,8 +64,8 @@ def _evaluate(
     check_outputs([output, report, predictions], overwrite, labels, options["species_table"])
     if predictions:
         check_table_name(predictions)
-    study = load_trait_study(labels, progress=counting(_READING), **options)
-    evaluation = evaluate_traits(study, fine_tune_epochs=epochs, progress=counting("Testing folds"))
+    study = load_trait_study(labels, on_progress=counting(_READING), **options)
+    evaluation = evaluate_traits(study, fine_tune_epochs=epochs, on_progress=counting("Testing folds"))
     if predictions:
         write_columns(evaluation.columns(), predictions, overwrite=overwrite)
     if report:
@@ -119,7 +119,7 @@ def _train_first(labels: Path, targets: Sequence[str], **options: Any) -> "Trait
     from plantrc.traits.model import train_traits
     from plantrc.traits.study import load_trait_study
 
-    model = train_traits(load_trait_study(labels, targets, progress=counting(_READING), **options))
+    model = train_traits(load_trait_study(labels, targets, on_progress=counting(_READING), **options))
     notify(f"The model was trained on {labels}, so its labelled rows are no test; `traits eval` is one.")
     return model
 
@@ -172,7 +172,7 @@ def predict(
         check_table_name(output)
     check_outputs([output], overwrite, model, *filter(Path.is_file, photos))
     fitted = load_trait_model(model) if model else _train_first(photos[0], **training, **options)
-    found = predict_traits(fitted, photos, progress=counting(_READING), **options)
+    found = predict_traits(fitted, photos, on_progress=counting(_READING), **options)
     notices, run = list(found.notices), joining.pop("run")
     if run:
         added = add_traits_to_run(
@@ -231,7 +231,7 @@ def map_command(
         how = {"log": options["log"], "fold_column": fold_column}
         fitted = _train_first(table, options["target"] or (), **how, **photos, **cells)
     if fitted:
-        options |= {"model": fitted, "progress": counting(_READING), **photos}
+        options |= {"model": fitted, "on_progress": counting(_READING), **photos}
     trait_map = map_traits(table, **options, **cells)
     geotiff, picture = write_trait_map(trait_map, output, overwrite=overwrite)
     summary, text = trait_map.to_json(), ""

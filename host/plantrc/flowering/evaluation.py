@@ -1,13 +1,14 @@
 """`plantrc flowering eval` as a function."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plantrc.dataset.table import FloatArray, IntArray
 from plantrc.errors import PlantrcError
-from plantrc.explain.permutation import Progress, no_progress
 from plantrc.flowering.baselines import BASELINES, predict_baselines
 from plantrc.flowering.development import BASELINE, DEFAULT, MODELS
 from plantrc.flowering.fitting import fit_trial
@@ -16,11 +17,13 @@ from plantrc.flowering.trial import Trial, assemble_trial
 from plantrc.study.statistics import t_critical
 
 LeaveOut = Literal["environment", "year", "genotype"]
+Progress = Callable[[int, int], None]
 
 SCORED = (*BASELINES, *MODELS)
 COVERAGE = 0.9
 
 _FEWEST_FOR_A_QUANTILE = 9
+_FOLDS_WORTH_A_PROCESS = 12  # a new one takes about as long to import the libraries
 _MOST_FOLDS = {"environment": 50, "year": 50, "genotype": 10}
 
 
@@ -108,22 +111,36 @@ class FloweringEvaluation:
 
 
 def evaluate_flowering(
-    inputs: Inputs, *, leave_out: LeaveOut = "environment", progress: Progress = no_progress
+    inputs: Inputs, *, leave_out: LeaveOut = "environment", on_progress: Progress | None = None
 ) -> FloweringEvaluation:
-    """Score every model on environments, years or genotypes that are left out in turn."""
-    return cross_validate(assemble_trial(inputs), leave_out, progress)
+    """Score every model on environments, years or genotypes that are left out in turn.
+
+    `inputs` come from `read_flowering_tables`. `on_progress` gets the folds done and in all.
+    """
+    return cross_validate(assemble_trial(inputs), leave_out, on_progress=on_progress)
 
 
 def cross_validate(
-    trial: Trial, leave_out: LeaveOut, progress: Progress, most_folds: int | None = None
+    trial: Trial, leave_out: LeaveOut, most_folds: int | None = None, on_progress: Progress | None = None
 ) -> FloweringEvaluation:
+    from joblib import Parallel, cpu_count, delayed
+
     folds = folds_of(trial, leave_out, most_folds)
-    predicted = np.empty((len(folds), len(SCORED)))
-    for fold in range(folds.max() + 1):
-        train, test = (trial.subset(np.flatnonzero(rows)) for rows in (folds != fold, folds == fold))
-        fit = fit_trial(train)
-        predicted[folds == fold] = np.column_stack([predict_baselines(fit, train, test), fit.predict(test)])
-        progress(fold + 1, int(folds.max()) + 1)
+    n_folds, predicted = int(folds.max()) + 1, np.empty((len(folds), len(SCORED)))
+    if trial.markers:
+        _ = trial.markers.components  # found once, and not again in each process
+    parallel = Parallel(max(min(cpu_count(), n_folds // _FOLDS_WORTH_A_PROCESS), 1), return_as="generator")
+    tests = parallel(delayed(_predict_held_out)(trial, folds == fold) for fold in range(n_folds))
+    for fold, days in enumerate(tests):
+        predicted[folds == fold] = days
+        if on_progress:
+            on_progress(fold + 1, n_folds)
     # A plant that a model never lets flower is scored as flowering on the last day, not left out.
     predicted[np.isnan(predicted)] = trial.plantings.drivers.shape[1]
     return FloweringEvaluation(trial, leave_out, folds, predicted)
+
+
+def _predict_held_out(trial: Trial, is_test: NDArray[np.bool_]) -> FloatArray:
+    train, test = (trial.subset(np.flatnonzero(rows)) for rows in (~is_test, is_test))
+    fit = fit_trial(train)
+    return np.column_stack([predict_baselines(fit, train, test), fit.predict(test)])

@@ -10,16 +10,14 @@ from plantrc.explain.permutation import (
     GROUP_ABOVE,
     HeldOut,
     Mask,
-    Progress,
     group_features,
     measure_importance,
-    no_progress,
     rank_correlations,
     shuffled,
 )
 from plantrc.explain.results import Explanation, Subject
 from plantrc.flowering.development import FAMILIES, MODELS
-from plantrc.flowering.evaluation import folds_of
+from plantrc.flowering.evaluation import Progress, folds_of
 from plantrc.flowering.features import FEATURES, value_at
 from plantrc.flowering.fitting import Fit, crossing_days, fit_trial
 from plantrc.flowering.inputs import Inputs
@@ -35,11 +33,12 @@ _FAMILY_COLUMNS = [MODELS.index(family) for family in FAMILIES]
 
 
 def explain_flowering(
-    inputs: Inputs, *, group_above: float = GROUP_ABOVE, progress: Progress = no_progress
+    inputs: Inputs, *, group_above: float = GROUP_ABOVE, on_progress: Progress | None = None
 ) -> Explanation:
     """Permutation importance of the weather and the genotype in a random forest, XGBoost and an SVM.
 
     A held-out environment takes a driver's whole course from another, and flowering is predicted again.
+    Drivers that correlate above `group_above` go together. The rest is as in `evaluate_flowering`.
     """
     trial = assemble_trial(inputs)
     # This fit to everything only says which features there are, and which of them move together.
@@ -57,7 +56,7 @@ def explain_flowering(
     measure = "mean absolute error (days)"
     subject = Subject(trial.source, "flowering time", measure, "environment", method, notices=trial.notices)
     return measure_importance(
-        subject, FAMILIES, (*FEATURES, _GENOTYPE), groups, _held_out(trial, folds, progress)
+        subject, FAMILIES, (*FEATURES, _GENOTYPE), groups, _held_out(trial, folds, on_progress)
     )
 
 
@@ -98,7 +97,7 @@ class _Season:
         )
 
 
-def _held_out(trial: Trial, folds: IntArray, progress: Progress) -> Iterator[HeldOut]:
+def _held_out(trial: Trial, folds: IntArray, on_progress: Progress | None) -> Iterator[HeldOut]:
     generator = np.random.default_rng(0)
     environment_of = trial.plantings.environment
 
@@ -126,7 +125,8 @@ def _held_out(trial: Trial, folds: IntArray, progress: Progress) -> Iterator[Hel
                 )
             days = np.concatenate([season.days for season in seasons])
             yield HeldOut(_mean_errors(seasons), float(np.abs(days - mean_days).mean()))
-        progress(fold + 1, int(folds.max()) + 1)
+        if on_progress:
+            on_progress(fold + 1, int(folds.max()) + 1)
 
 
 def _mean_errors(seasons: list[_Season]) -> Callable[[Mask], FloatArray]:

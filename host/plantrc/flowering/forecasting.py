@@ -1,6 +1,6 @@
 """`plantrc flowering predict` as a function: from a model or a trial, and any kind of weather, to dates."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -8,8 +8,9 @@ from typing import Any
 
 from plantrc.errors import PlantrcError
 from plantrc.flowering.chamber import chamber_weather, kind_of_weather
+from plantrc.flowering.evaluation import Progress
 from plantrc.flowering.forecast import Forecast
-from plantrc.flowering.inputs import read_inputs
+from plantrc.flowering.inputs import read_flowering_tables
 from plantrc.flowering.model import FloweringModel, train_flowering
 from plantrc.flowering.prediction import predict_flowering, rows_to_predict
 from plantrc.importers.loading import load_dataset
@@ -32,7 +33,7 @@ def forecast_flowering(
     tz: str | None = None,
     genotypes: Sequence[str] = (),
     sowing_date: date | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    on_progress: Progress | None = None,
     **cells: Any,
 ) -> Forecast:
     """The arguments are the command's options. Without a `model`, one is trained on the observations."""
@@ -64,11 +65,11 @@ def forecast_flowering(
             if value:
                 raise PlantrcError(f"--{name} needs a --schedule or a --run")
 
-    inputs = read_inputs(
+    inputs = read_flowering_tables(
         observations=observations, weather=weather, environments=environments, markers=markers, **cells
     )
     if fitted is None:
-        fitted = train_flowering(inputs, progress=progress).model
+        fitted = train_flowering(inputs, on_progress=on_progress).model
         is_elsewhere = chamber or genotypes or sowing_date
         inputs = replace(inputs, observations=None) if is_elsewhere else rows_to_predict(inputs)
     inputs = replace(inputs, weather=chamber or inputs.weather)

@@ -34,15 +34,16 @@ class Inputs:
         return self.environments.get(key_of(name), Environment())
 
 
-def read_inputs(
+def read_flowering_tables(
     observations: Source | None = None,
     weather: Source | Weather | None = None,
     environments: Source | None = None,
     markers: Source | None = None,
     **reading: Any,
 ) -> Inputs:
-    """Each is a CSV file, a workbook or Parquet. `reading` takes the options of `read_records`.
+    """The tables of a flowering trial, each a CSV file, a workbook or Parquet.
 
+    `weather` may also come from `chamber_weather`. `reading` takes the options of `read_records`.
     A workbook that is given for several tables has a sheet named after each.
     """
     paths = {

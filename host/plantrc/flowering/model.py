@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from plantrc.explain.permutation import Progress, no_progress
 from plantrc.flowering.development import DEFAULT, MODELS
-from plantrc.flowering.evaluation import FloweringEvaluation, cross_validate, interval_reach
+from plantrc.flowering.evaluation import FloweringEvaluation, Progress, cross_validate, interval_reach
 from plantrc.flowering.features import FEATURES, first_crossing
 from plantrc.flowering.fitting import Fit, Predictor, fit_trial
 from plantrc.flowering.genotypes import marker_effects
@@ -85,10 +84,13 @@ class FloweringTraining:
         }
 
 
-def train_flowering(inputs: Inputs, *, progress: Progress = no_progress) -> FloweringTraining:
-    """A model of all the observations. Its intervals and scores come from leaving environments out."""
+def train_flowering(inputs: Inputs, *, on_progress: Progress | None = None) -> FloweringTraining:
+    """A model of all the observations. Its intervals and scores come from leaving environments out.
+
+    The arguments are those of `evaluate_flowering`.
+    """
     trial = assemble_trial(inputs)
-    evaluation = cross_validate(trial, "environment", progress, _MOST_FOLDS)
+    evaluation = cross_validate(trial, "environment", _MOST_FOLDS, on_progress)
     fit = fit_trial(trial)
     genetics = fit.genetics
 

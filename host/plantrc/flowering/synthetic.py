@@ -33,7 +33,7 @@ class SyntheticTrial:
     markers: pd.DataFrame
 
     def write(self, folder: Path | str, *, overwrite: bool = False) -> dict[str, Path]:
-        """One CSV file for each table, by the names that `read_inputs` takes."""
+        """One CSV file for each table, by the names that `read_flowering_tables` takes."""
         paths = {name: Path(folder) / f"{name}.csv" for name in vars(self)}
         for path in paths.values():
             refuse_to_overwrite(path, overwrite)

@@ -86,9 +86,12 @@ class TraitEvaluation:
 
 
 def evaluate_traits(
-    study: TraitStudy, *, fine_tune_epochs: int = 0, progress: Progress | None = None
+    study: TraitStudy, *, fine_tune_epochs: int = 0, on_progress: Progress | None = None
 ) -> TraitEvaluation:
-    """Hold out each fold in turn, and score the pooled predictions."""
+    """Hold out each fold in turn, and score the pooled predictions.
+
+    `fine_tune_epochs` is as in `train_traits`. `on_progress` gets the folds done and in all.
+    """
     n_rows, split = len(study.table), study.split
     predictions: list[dict[str, FloatArray]] = [{} for _ in study.traits]
     heads = []
@@ -103,8 +106,8 @@ def evaluate_traits(
         for pooled, head, found in zip(predictions, model.heads, tested, strict=True):
             for name, values in {**found, MEAN: np.full(len(test), head.mean)}.items():
                 pooled.setdefault(name, np.full(n_rows, np.nan))[test] = values
-        if progress:
-            progress(fold + 1, split.n_folds)
+        if on_progress:
+            on_progress(fold + 1, split.n_folds)
     if not heads:
         raise PlantrcError("none of the test photographs could be read")
     per_trait = zip(study.traits, predictions, zip(*heads, strict=True), strict=True)

@@ -52,16 +52,16 @@ def photo_features(
     precision: Precision | None = None,
     patches: int = DEFAULT_PATCHES,
     skip_broken: bool = False,
-    progress: Progress | None = None,
+    on_progress: Progress | None = None,
 ) -> Features:
     require_networks()
     with open_cache() as cache:
         found = tuple(find_backbone(name, precision, patches, cache) for name in backbones)
-        return _features(paths, found, cache, skip_broken, progress)
+        return _features(paths, found, cache, skip_broken, on_progress)
 
 
 def features_as_trained(
-    paths: Sequence[Path], backbones: Sequence[Backbone], skip_broken: bool, progress: Progress | None
+    paths: Sequence[Path], backbones: Sequence[Backbone], skip_broken: bool, on_progress: Progress | None
 ) -> Features:
     """Heads mean nothing on other weights, so each backbone must be the very one."""
     with open_cache() as cache:
@@ -72,7 +72,7 @@ def features_as_trained(
                     f"{wanted.name} does not have the weights that the model was trained on; "
                     "give their folder with --backbone, or train again"
                 )
-        return _features(paths, found, cache, skip_broken, progress)
+        return _features(paths, found, cache, skip_broken, on_progress)
 
 
 def _features(
@@ -80,7 +80,7 @@ def _features(
     backbones: tuple[LocalBackbone, ...],
     cache: FeatureCache,
     skip_broken: bool,
-    progress: Progress | None,
+    on_progress: Progress | None,
 ) -> Features:
     present = [path for path in paths if path.is_file()]
     of_path = dict(zip(present, cache.digests(present), strict=True))
@@ -89,7 +89,7 @@ def _features(
     problems: dict[str, str] = {}
     described, computed = [], set()
     for local in backbones:
-        known, fresh = _described(photos, local, cache, problems, progress)
+        known, fresh = _described(photos, local, cache, problems, on_progress)
         computed |= fresh
         # Copies of a broken file, such as empty ones, share a digest, and each must be named.
         skipped = {
@@ -114,7 +114,7 @@ def _described(
     local: LocalBackbone,
     cache: FeatureCache,
     problems: dict[str, str],
-    progress: Progress | None,
+    on_progress: Progress | None,
 ) -> tuple[dict[str, NDArray[np.float32]], set[str]]:
     backbone = local.backbone
     recipe = f"{backbone.sha256} {backbone.precision} {backbone.patches}"
@@ -127,6 +127,6 @@ def _described(
         for described in extract(Network(local), missing, problems):
             cache.put(recipe, described)
             known |= described
-            if progress:
-                progress(len(known) + len(problems), len(photos))
+            if on_progress:
+                on_progress(len(known) + len(problems), len(photos))
     return known, missing.keys() & known.keys()

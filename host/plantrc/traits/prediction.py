@@ -74,7 +74,7 @@ def predict_traits(
     backbones: str | Sequence[str] = (),
     precision: Precision | None = None,
     skip_broken: bool = False,
-    progress: Progress | None = None,
+    on_progress: Progress | None = None,
     **reading: Any,
 ) -> TraitPredictions:
     """The model's traits, or only `targets`, for image files, folders of them, or a table of them.
@@ -104,7 +104,7 @@ def predict_traits(
                 "--climate, or do without by --no-climate"
             )
         climates = noting_gaps(found, notices)
-    features = _features(model, paths, as_list(backbones), precision, skip_broken, progress, notices)
+    features = _features(model, paths, as_list(backbones), precision, skip_broken, on_progress, notices)
     rows = features.readable_rows
     try:
         predicted = model.predict(Inputs(features, climates), paths, rows)
@@ -144,7 +144,7 @@ def _features(
     places: list[str],
     precision: Precision | None,
     skip_broken: bool,
-    progress: Progress | None,
+    on_progress: Progress | None,
     notices: list[str],
 ) -> Features:
     if places and len(places) != len(model.backbones):
@@ -155,7 +155,7 @@ def _features(
         replace(own, name=name, precision=precision or own.precision)
         for own, name in zip(model.backbones, places or [own.name for own in model.backbones], strict=True)
     ]
-    features = features_as_trained(paths, wanted, skip_broken, progress)
+    features = features_as_trained(paths, wanted, skip_broken, on_progress)
     notices += features.notices
     for own, local in zip(model.backbones, features.backbones, strict=True):
         if local.backbone.precision != own.precision:

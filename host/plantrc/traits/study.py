@@ -59,7 +59,7 @@ def load_trait_study(
     patches: int = DEFAULT_PATCHES,
     seed: int = 0,
     skip_broken: bool = False,
-    progress: Progress | None = None,
+    on_progress: Progress | None = None,
     image_column: str | None = None,
     image_folder: Path | str | None = None,
     species_column: str | None = None,
@@ -97,7 +97,12 @@ def load_trait_study(
     split_by(list(map(str, table.paths)), [])  # so that a mistake here shows before the slow part
     names = list(dict.fromkeys(as_list(backbones))) or [DEFAULT_BACKBONE]
     features = photo_features(
-        table.paths, names, precision=precision, patches=patches, skip_broken=skip_broken, progress=progress
+        table.paths,
+        names,
+        precision=precision,
+        patches=patches,
+        skip_broken=skip_broken,
+        on_progress=on_progress,
     )
     notices += features.notices
     is_skipped = np.isin(np.arange(len(table)), list(features.skipped))

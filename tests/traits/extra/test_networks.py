@@ -66,7 +66,7 @@ def test_the_cache_goes_by_content_and_survives_an_interrupt(photos, tmp_path):
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        photo_features(photos, patches=20, progress=interrupt)
+        photo_features(photos, patches=20, on_progress=interrupt)
     first = photo_features(photos, patches=20)
     moved = photo_features([shutil.copy(photos[1], tmp_path / "a.jpg")], patches=20)
     assert (first.n_computed, moved.n_computed) == (1, 0)
