@@ -9,7 +9,6 @@ from .calibrating.points import Point as Point
 from .calibrating.points import calibrate_channel as calibrate_channel
 from .calibrating.points import calibrate_output as calibrate_output
 from .calibrating.stored_runs import apply_calibration as apply_calibration
-from .dataset.quality import check_quality as check_quality
 from .demonstration import run_demo as run_demo
 from .deployment.uploading import deploy as deploy
 from .deployment.uploading import undeploy as undeploy
@@ -32,6 +31,7 @@ from .flowering.prediction import predict_flowering as predict_flowering
 from .flowering.synthetic import simulate_trial as simulate_trial
 from .hyperspectral.cubes import read_cube as read_cube
 from .hyperspectral.folder import CubeOptions as CubeOptions
+from .importers.checking import check as check
 from .importers.cube_series import load_cubes as load_cubes
 from .importers.importing import import_files as import_files
 from .importers.importing import import_into_run as import_into_run

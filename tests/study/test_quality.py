@@ -85,8 +85,8 @@ def test_real_glitches_and_waterings_do_not_wreck_the_scores(cli, shared_data):
             np.where(ROWS % 8, np.tanh(NOISE), 1),
             {"saturated": "144 of 1,152 (12.5 %) readings are at its highest value, 1"},
         ),
-        (np.where(ROWS % 4, NOISE, np.nan), {"missing": "has no reading in 288 of 1,152 (25 %) rows"}),
-        (np.full(len(ROWS), np.nan), {"missing": "has no readings"}),
+        (np.where(ROWS % 4, NOISE, np.nan), {"missing": "no reading in 288 of 1,152 (25 %) rows"}),
+        (np.full(len(ROWS), np.nan), {"missing": "no readings"}),
     ],
     ids=["noise", "coarse", "daylight", "held", "stuck", "constant", "saturated", "holes", "empty"],
 )
@@ -115,3 +115,21 @@ def test_check_finds_gaps_glitches_and_inputs_that_follow_each_other(cli):
     assert found["gaps"][0] == {"after": "2022-01-08T23:50:00", "seconds": 7800, "rows_missing": 12}
     assert [channel["name"] for channel in found["channels"]] == list(columns)
     assert "par and air" in cli("check", *options).stdout
+
+
+def test_darkness_is_no_fault_in_a_record_of_one_night():
+    def kinds(n_rows, **roles):
+        night = dataset(TIME_S[:n_rows], {"par": np.zeros(n_rows)})
+        return [finding.kind for finding in check_quality(night, **roles).findings]
+
+    assert (kinds(48, inputs="par"), kinds(48, state="par"), kinds(144, inputs="par")) == (
+        [],
+        ["stuck"],
+        ["stuck"],
+    )
+
+
+def test_columns_with_the_same_fault_share_a_finding():
+    holed = np.where(ROWS % 4, NOISE, np.nan)
+    (finding,) = check_quality(dataset(TIME_S, {"a": holed, "b": NOISE, "c": holed})).findings
+    assert (finding.kind, finding.columns) == ("missing", ("a", "c"))

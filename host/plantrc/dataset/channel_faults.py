@@ -11,7 +11,7 @@ from plantrc.dataset.table import FloatArray, IntArray, is_present
 
 _SHORTEST_STUCK_US, _FEWEST_STUCK_READINGS = HOUR_US, 12
 # Light and flow rest at zero all night.
-_LONGEST_NIGHT_US = 20 * HOUR_US
+LONGEST_NIGHT_US = 20 * HOUR_US
 # A coarse sensor or a held input often repeats itself; a stuck one does so for this many times as long.
 _STUCK_RATIO = 20
 # A clipped signal piles up at its limit, where an honest one thins out.
@@ -48,17 +48,21 @@ class ChannelWatch:
             self._add_extremes(values)
 
     def _add_standstills(self, time_us: IntArray, values: FloatArray) -> None:
-        starts = np.concatenate([[0], np.flatnonzero(values[1:] != values[:-1]) + 1])
-        counts = np.diff(starts, append=len(values))
-        from_us, until_us = time_us[starts], time_us[starts + counts - 1]
+        # Edge i lies before reading i.
+        is_edge = np.concatenate([[True], values[1:] != values[:-1], [True]])
+        # Most readings differ from both neighbours. Only at the ends can those be part of a standstill.
+        matters = ~(is_edge[:-1] & is_edge[1:])
+        matters[[0, -1]] = True
+        starts, lasts = np.flatnonzero(is_edge[:-1] & matters), np.flatnonzero(is_edge[1:] & matters)
+        counts, from_us = lasts - starts + 1, time_us[starts]
         goes_on = bool(values[0] == self._present.value)
         if goes_on:
             from_us[0], counts[0] = self._present.from_us, counts[0] + self._present.count
-        self.n_changes += len(starts) - goes_on
+        self.n_changes += int(np.count_nonzero(is_edge[1:])) - goes_on
 
         def standstill(run: int) -> Standstill:
             return Standstill(
-                float(values[starts[run]]), int(from_us[run]), int(until_us[run]), int(counts[run])
+                float(values[starts[run]]), int(from_us[run]), int(time_us[lasts[run]]), int(counts[run])
             )
 
         self._present = standstill(-1)
@@ -68,9 +72,11 @@ class ChannelWatch:
                 self._longest[is_zero] = standstill(int(lengths.argmax()))
 
     def _add_extremes(self, values: FloatArray) -> None:
-        low, high = values.min(), values.max()
-        inner = values.min(where=values > low, initial=high), values.max(where=values < high, initial=low)
-        self.extremes.update({float(v): int(np.count_nonzero(values == v)) for v in {low, high, *inner}})
+        if len(known := sorted(self.extremes)) == 4:
+            values = values[(values <= known[1]) | (values >= known[2])]
+        levels, counts = np.unique(values, return_counts=True)
+        ends = np.r_[:2, -2:0] if len(levels) > 4 else slice(None)
+        self.extremes.update(dict(zip(levels[ends].tolist(), counts[ends].tolist(), strict=True)))
         for value in sorted(self.extremes)[2:-2]:
             del self.extremes[value]
 
@@ -81,7 +87,7 @@ class ChannelWatch:
     def stuck(self, *, rests_at_zero: bool) -> Standstill | None:
         """The longest standstill, if a working sensor would hardly give it."""
         for run in sorted(self._longest.values(), key=lambda run: -run.count):
-            shortest_us = _LONGEST_NIGHT_US if rests_at_zero and not run.value else _SHORTEST_STUCK_US
+            shortest_us = LONGEST_NIGHT_US if rests_at_zero and not run.value else _SHORTEST_STUCK_US
             usual = (self.n_readings - run.count) / max(self.n_changes - 1, 1)
             if run.until_us - run.from_us >= shortest_us and run.count >= max(
                 _FEWEST_STUCK_READINGS, _STUCK_RATIO * usual

@@ -1,4 +1,4 @@
-"""`plantrc check` as a function: what is wrong with a record, before anything is fitted to it."""
+"""What is wrong with the readings of a record, before anything is fitted to it."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from plantrc.dataset.channel_faults import ChannelWatch
+from plantrc.dataset.channel_faults import LONGEST_NIGHT_US, ChannelWatch
 from plantrc.dataset.daytime import (
     DAY_US,
     HOUR_US,
@@ -33,6 +33,7 @@ _CORRELATED = 0.5
 _LONGEST_LAG_US = 6 * HOUR_US
 _FEWEST_CELLS = 30
 _MOST_INPUTS_PAIRED = 12
+_STANDARD_INPUTS = ("par", "air_temperature", "humidity", "co2")
 _WEATHER_NAME = re.compile(
     r"(?<![a-z])(air_?t\w*|temp(erature)?|ta|rh|humidity|vpd|co2)(?![a-z])", re.IGNORECASE
 )
@@ -95,7 +96,7 @@ def check_quality(
         name
         for name, column in data.columns.items()
         if name in roles
-        or column.role == "auxiliary"
+        or column.role in ("auxiliary", "estimate")
         or not (column.role or is_bookkeeping(name) or name in repeated)
     ]
     if not names:
@@ -117,7 +118,8 @@ def check_quality(
         for name, values in zip(names, chunk, strict=True):
             watches[name].add(data.time_us[rows], values, glitches.limits.get(name))
 
-    channels, findings = [], []
+    channels = []
+    faulty: dict[tuple[Kind, str], list[str]] = {}
     for name, watch in watches.items():
         n_glitches, column = glitches.counts.get(name, 0), data.columns[name]
         n_missing = data.n_rows - watch.n_readings
@@ -126,7 +128,10 @@ def check_quality(
             name, roles.get(name, column.role), column.unit, n_missing, n_glitches, low, high
         )
         channels.append(channel)
-        findings += [Finding(kind, (name,), text) for kind, text in _faults(data, channel, watch, glitches)]
+        for fault in _faults(data, channel, watch, glitches):
+            faulty.setdefault(fault, []).append(name)
+    # The columns of one instrument mostly lack the same rows.
+    findings = [Finding(kind, tuple(columns), message) for (kind, message), columns in faulty.items()]
     gaps, gap_findings = _gaps(data)
     findings += [*gap_findings, *_correlations(clean, drivers[:_MOST_INPUTS_PAIRED])]
     step_s = usual_step_us(data.time_us) / SECOND_US if data.has_time else None
@@ -143,6 +148,15 @@ def check_quality(
 
 
 def _likely_inputs(data: Dataset, names: Sequence[str]) -> tuple[str, ...]:
+    if (
+        len(
+            standard := [
+                name for name in _STANDARD_INPUTS if name in data.copies and not data.columns[name].role
+            ]
+        )
+        > 1
+    ):
+        return tuple(standard)
     light = find_light(data, names, ())
     return tuple(n for n in names if n == light or (_WEATHER_NAME.search(n) and not _PLANT_NAME.search(n)))
 
@@ -163,9 +177,9 @@ def _faults(
     data: Dataset, channel: ChannelSummary, watch: ChannelWatch, glitches: Glitches
 ) -> Iterator[tuple[Kind, str]]:
     if not watch.n_readings:
-        yield "missing", "has no readings"
+        yield "missing", "no readings"
     elif channel.missing:
-        yield "missing", f"has no reading in {_share(channel.missing, data.n_rows)} rows"
+        yield "missing", f"no reading in {_share(channel.missing, data.n_rows)} rows"
     if channel.glitches:
         low, high = glitches.limits[channel.name]
         yield (
@@ -174,7 +188,8 @@ def _faults(
         )
     rests = channel.role != "state"
     run, piles = watch.stuck(rests_at_zero=rests), watch.saturated(rests_at_zero=rests)
-    if watch.is_constant:
+    may_be_night = rests and data.has_time and data.time_us[-1] - data.time_us[0] < LONGEST_NIGHT_US
+    if watch.is_constant and not (may_be_night and channel.minimum == 0):
         yield "stuck", f"reads {channel.minimum:g} throughout"
     elif run and piles.get(run.value, 0) <= run.count:
         # One long stay at an end of the range may be either fault; many stays are saturation.
@@ -212,7 +227,7 @@ def _correlations(data: Dataset, inputs: Sequence[str]) -> Iterator[Finding]:
     day = round(DAY_US / grid.period_us)
     for names in combinations(series if len(grid) >= _FEWEST_CELLS else (), 2):
         pair = [series[name] for name in names]
-        both_ways = np.array([lagged_correlation(*pair[::way], most_lag) for way in (1, -1)])  # type: ignore[call-arg]
+        both_ways = np.array([lagged_correlation(pair[way], pair[1 - way], most_lag) for way in (0, 1)])
         way, lag = divmod(int(np.abs(both_ways).argmax()), most_lag + 1)
         if abs(strongest := both_ways[way, lag]) < _CORRELATED:
             continue

@@ -20,6 +20,7 @@ class CubeOptions:
     `dark` and `white` are cubes or folders of them. `mask` and each `background` are a picture or a
     rectangle, "X0,Y0,X1,Y1". Without a mask, the plant is where the NDVI is above `ndvi`. With `pixels`,
     the state is every band of that many pixels, drawn with `seed`; without, each band's mean.
+    `saturation` is the count at which the sensor clips, and `wavelengths`, in nm, replace the files' own.
     """
 
     dark: Sequence[Path | str] = ()

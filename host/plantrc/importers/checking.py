@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from plantrc.dataset.quality import Quality, check_quality
 from plantrc.errors import PlantrcError
-from plantrc.importers.loading import load_dataset
+from plantrc.importers.loading import Data, Reading, load_dataset
 from plantrc.run.account import Account, account_for
 from plantrc.run.manifest import MANIFEST_NAME
 
@@ -26,15 +26,20 @@ class Check:
 
 
 def check(
-    data: Path | str,
+    data: Data,
     *,
     state: str | Sequence[str] = (),
     inputs: str | Sequence[str] = (),
     targets: str | Sequence[str] = (),
-    **reading: Any,
+    **reading: Unpack[Reading],
 ) -> Check:
-    """`reading` goes to `load_dataset`."""
-    account = account_for(Path(data)) if Path(data, MANIFEST_NAME).is_file() else None
+    """Look for faulty channels, gaps and correlated inputs in `data`, and account for a run's samples.
+
+    `state`, `inputs` and `targets` give roles to the columns of a table that has none, by name or glob.
+    `reading` are the options of `load_dataset`.
+    """
+    run = Path(data) if isinstance(data, Path | str) and Path(data, MANIFEST_NAME).is_file() else None
+    account = account_for(run) if run else None
     failures = [f"not every sample of {data} is accounted for"] if account and not account.ok else []
     try:
         quality = check_quality(load_dataset(data, **reading), state=state, inputs=inputs, targets=targets)

@@ -65,6 +65,7 @@ def load_cubes(
 ) -> Dataset:
     """Read a folder of ENVI cubes or TIFFs. `import_files` and `import_into_run` take the result.
 
+    `options` say how the cubes in `folder` become channels, and `reading` are those of `load_dataset`.
     `frame_table` has a `file` column, and a `time` or `exposure` for frames that do not give their own.
     `spread` may be the `map` of `Workers`. `on_progress` gets the frames done and in all.
     """

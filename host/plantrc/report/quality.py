@@ -5,6 +5,7 @@ from rich.text import Text
 
 from plantrc.dataset.daytime import SECOND_US, format_span
 from plantrc.dataset.quality import Quality
+from plantrc.dataset.selection import list_names
 from plantrc.notices import print_notices
 from plantrc.report.terminal import number_table, print_pairs, print_table, title_line
 
@@ -27,10 +28,15 @@ def print_quality(quality: Quality, console: Console | None = None) -> None:
     print_pairs(
         console,
         [
-            (finding.kind, f"{' and '.join(finding.columns)}: " * bool(finding.columns) + finding.message)
+            (finding.kind, _subject(finding.columns) + finding.message)
             for finding in sorted(quality.findings, key=lambda finding: finding.kind)
         ],
     )
     if not quality.findings:
         console.print(Text("No faults found.", "green"))
     print_notices(quality.notices)
+
+
+def _subject(columns: tuple[str, ...]) -> str:
+    names = list_names(columns, most=4) if len(columns) > 2 else " and ".join(columns)
+    return f"{names}: " if columns else ""
