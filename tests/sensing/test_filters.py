@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 from scipy.signal import lsim
 
 from plantrc.readout.filters import HOURS, FilterBank, RunningFilters, count_signals
@@ -15,11 +16,12 @@ BANK = FilterBank(
 )
 
 
-def signals(time_s, level, cuts=()):
+def signals(time_s, level, cuts=(), wanted=True):
     time_us, state = np.asarray(time_s) * 10**6, np.asarray(level)[:, None]
     filters = RunningFilters(BANK, time_us[0], state[0])
-    pieces = zip(np.split(time_us, cuts), np.split(state, cuts), strict=True)
-    return np.vstack([filters.advance(times, rows, np.arange(len(rows))) for times, rows in pieces])
+    columns = (time_us, state, np.broadcast_to(wanted, len(state)))
+    pieces = zip(*(np.split(column, cuts) for column in columns), strict=True)
+    return np.vstack([filters.advance(*piece) for piece in pieces])
 
 
 def test_the_high_passes_are_those_of_scipy_at_uneven_times():
@@ -32,6 +34,15 @@ def test_the_high_passes_are_those_of_scipy_at_uneven_times():
         system = ([constant_s, 0], [constant_s, 1])
         _, expected, _ = lsim(system, np.interp(every_s, time_s, level), every_s - every_s[0])
         np.testing.assert_allclose(found[:, place], expected[(time_s - time_s[0]) // 10], atol=1e-9)
+
+
+@pytest.mark.parametrize("share", [0, 0.01, 0.3])
+def test_wanting_few_rows_changes_none_of_their_signals(share):
+    rng = np.random.default_rng(2)
+    time_s, level = np.cumsum(rng.integers(0, 40, 1000)), np.cumsum(rng.normal(size=1000))
+    wanted = (rng.random(1000) < share) | (np.arange(1000) == 900)
+    found = signals(time_s, level, cuts=[300], wanted=wanted)
+    np.testing.assert_allclose(found, signals(time_s, level)[wanted], atol=1e-9)
 
 
 def test_the_extremes_are_those_of_the_last_24_hours_across_gaps():

@@ -22,7 +22,7 @@ class Wood:
 
 @pytest.fixture(scope="module")
 def forest():
-    return Forest.from_sklearn(RandomForestRegressor(3, random_state=0).fit(FEATURES, TARGET))
+    return Forest.from_sklearn(RandomForestRegressor(3, random_state=0).fit(FEATURES, TARGET).estimators_)
 
 
 @pytest.mark.parametrize("features", [FEATURES, HOLED], ids=["whole", "holed"])
@@ -30,7 +30,9 @@ def forest():
 def test_a_forest_predicts_what_its_library_does(family, features):
     fitted = family(n_estimators=10, random_state=0, n_jobs=1).fit(features[:400], TARGET[:400])
     forest = (
-        Forest.from_xgboost(fitted.get_booster()) if family is XGBRegressor else Forest.from_sklearn(fitted)
+        Forest.from_xgboost(fitted.get_booster())
+        if family is XGBRegressor
+        else Forest.from_sklearn(fitted.estimators_)
     )
     np.testing.assert_allclose(forest.predict(features), fitted.predict(features), rtol=1e-6)
 

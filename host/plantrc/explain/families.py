@@ -1,12 +1,12 @@
 """The model families. Each is fitted by its library and then kept as plain arrays."""
 
-from dataclasses import dataclass, replace
-from types import SimpleNamespace
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from plantrc.dataset.table import FloatArray
+from plantrc.readout.blend import gaussian_bumps
 from plantrc.readout.documents import StoredFloat64
 from plantrc.readout.trees import Forest
 
@@ -70,14 +70,11 @@ class SupportVectors:
 
     def predict(self, features: FloatArray) -> FloatArray:
         rows = (features - self.centre) / self.width
-        # -|a - b|^2 = 2ab - |a|^2 - |b|^2, as one product.
-        left = np.column_stack([2 * rows, -(rows**2).sum(axis=1), np.ones(len(rows))])
-        right = np.vstack([self.vectors.T, np.ones(len(self.vectors)), -(self.vectors**2).sum(axis=1)])
         sums = np.empty(len(rows))
         n_at_once = max(1, _KERNEL_CELLS_AT_ONCE // max(len(self.vectors), 1))
         for start in range(0, len(rows), n_at_once):
-            kernel = left[start : start + n_at_once] @ right
-            sums[start : start + n_at_once] = np.exp(kernel, out=kernel) @ self.weights
+            batch = slice(start, start + n_at_once)
+            sums[batch] = gaussian_bumps(rows[batch], self.vectors) @ self.weights
         return self.offset + sums
 
 
@@ -134,8 +131,7 @@ def fit_random_forest(examples: Examples, capacity: Capacity) -> Forest:
                 random_state=generator,
             )
             trees.append(tree.fit(rows, target, draws * examples.weights, check_input=False))
-    forest = Forest.from_sklearn(SimpleNamespace(estimators_=trees, n_features_in_=n_features))
-    return _in_units(forest, mean, scale)
+    return Forest.from_sklearn(trees).scaled(scale, mean)
 
 
 def fit_xgboost(examples: Examples, capacity: Capacity) -> Forest:
@@ -154,7 +150,7 @@ def fit_xgboost(examples: Examples, capacity: Capacity) -> Forest:
     }
     table = xgboost.DMatrix(examples.features, target, weight=examples.weights, nthread=1)
     booster = xgboost.train(settings, table, capacity.boosting_rounds)
-    return _in_units(Forest.from_xgboost(booster), mean, scale)
+    return Forest.from_xgboost(booster).scaled(scale, mean)
 
 
 def fit_svm(examples: Examples, capacity: Capacity) -> SupportVectors:
@@ -172,8 +168,3 @@ def fit_svm(examples: Examples, capacity: Capacity) -> SupportVectors:
         scale * svm.dual_coef_[0],
         mean + scale * float(svm.intercept_[0]),
     )
-
-
-def _in_units(forest: Forest, mean: float, scale: float) -> Forest:
-    """Leaves are float32, so they are fitted to a standardised target."""
-    return replace(forest, offset=mean + scale * forest.offset, scale=scale * forest.scale)

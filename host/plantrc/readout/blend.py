@@ -1,15 +1,25 @@
 """Readouts of the filters' signals: linear terms, Gaussian bumps and trees, added up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from plantrc.dataset.table import FloatArray
 from plantrc.readout.documents import StoredFloat64
-from plantrc.readout.filters import FilterBank
+from plantrc.readout.filters import FilterBank, decay
 from plantrc.readout.trees import Forest
 
 MOST_CENTRES = 4096
+# The name of the plain readout among the members of a blend.
+LINEAR = "linear"
+
+
+def gaussian_bumps(rows: FloatArray, centres: FloatArray) -> FloatArray:
+    """exp(-|row - centre|²), shape (n_rows, n_centres)."""
+    # -|a - b|² = 2ab - |a|² - |b|², as one product.
+    left = np.column_stack([rows, np.einsum("ij,ij->i", rows, rows), np.ones(len(rows))])
+    right = np.column_stack([2 * centres, -np.ones(len(centres)), -np.einsum("ij,ij->i", centres, centres)])
+    return decay(left @ right.T)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,16 +50,12 @@ class Kernel:
 
     def bumps(self, features: FloatArray) -> FloatArray:
         """Shape (n_rows, n_features) gives (n_rows, n_centres)."""
-        exponents = features @ (2 * self.centres.T)
-        exponents -= np.einsum("ij,ij->i", features, features)[:, None]
-        exponents -= np.einsum("ij,ij->i", self.centres, self.centres)
-        # Far from a centre the exponential would underflow, which is slow.
-        return np.exp(np.clip(exponents, -200, 0, out=exponents), out=exponents)
+        return gaussian_bumps(features, self.centres)
 
 
 @dataclass(frozen=True, eq=False)
 class Blend:
-    """One target's estimate, less the share of the plain readout, which is `shares["linear"]`.
+    """One target's estimate, less the share of the plain readout, which is `shares[LINEAR]`.
 
     `shares` has each member's part, which the weights and the forest already include. The whole estimate
     is kept between `floor` and `ceiling`, where the target has such bounds.
@@ -65,7 +71,16 @@ class Blend:
 
     @property
     def linear_share(self) -> float:
-        return self.shares.get("linear", 0.0)
+        return self.shares.get(LINEAR, 0.0)
+
+    def scaled(self, factor: float) -> "Blend":
+        return replace(
+            self,
+            intercept=factor * self.intercept,
+            signal_weights=factor * self.signal_weights,
+            bump_weights={name: factor * weights for name, weights in self.bump_weights.items()},
+            forest=self.forest and self.forest.scaled(factor),
+        )
 
     def bounded(self, estimates: FloatArray) -> FloatArray:
         floor = -np.inf if self.floor is None else self.floor

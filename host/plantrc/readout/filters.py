@@ -16,6 +16,7 @@ MOST_TIME_CONSTANTS = 16
 # A new extreme counts only so far beyond the reading before it, or one spike would set it for a day.
 _LARGEST_BELIEVED_JUMP = 2.0
 _BLOCK_ROWS = 32
+_LONGEST_STRIDE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,14 +85,9 @@ def hour_of_day(local_us: IntArray) -> IntArray:
     return local_us // HOUR_US % HOURS
 
 
-def high_pass_factors(steps: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """`keep` and `gain` of `output = keep * output + gain * change`, for steps in time constants.
-
-    This is exact for a level that runs straight from one reading to the next, so the same filter suits
-    any sample period and bridges gaps.
-    """
-    steps = np.maximum(steps, np.finfo(np.float64).eps)
-    return np.exp(-steps), -np.expm1(-steps) / steps
+def decay(exponents: FloatArray) -> FloatArray:
+    """`exp`, in place, of numbers that are at most 0. It stops short of underflow, which is slow."""
+    return np.exp(np.clip(exponents, -200, 0, out=exponents), out=exponents)
 
 
 class RunningFilters:
@@ -100,6 +96,7 @@ class RunningFilters:
     def __init__(self, bank: FilterBank, local_us: int, state: FloatArray) -> None:
         """Begin at the first row, whose `state` has shape (n_channels,). `advance` takes that row too."""
         self._bank = bank
+        self._rates_per_us = 1 / (np.array(bank.time_constants_s)[:, None] * SECOND_US)
         self._time_us, self._hour = local_us, local_us // HOUR_US
         self._level = (state - bank.centre) @ bank.mixing
         typical = bank.typical[self._hour % HOURS][bank.groups]
@@ -107,30 +104,48 @@ class RunningFilters:
         # For each of the last hours, the highest level and the highest of its negative.
         self._peaks = np.tile(np.concatenate([typical[0], -typical[0]]) - typical[-2:].ravel(), (HOURS, 1))
 
-    def advance(self, local_us: IntArray, state: FloatArray, wanted: IntArray) -> FloatArray:
-        """Take one row or more, (n_rows, n_channels); give the signals of the rows `wanted`."""
+    def advance(self, local_us: IntArray, state: FloatArray, wanted: BoolArray) -> FloatArray:
+        """Take one row or more, (n_rows, n_channels); give the signals of the rows `wanted`, (n_rows,)."""
         local_us = np.maximum.accumulate(np.maximum(local_us, self._time_us))
         level = (state - self._bank.centre) @ self._bank.mixing
-        steps_s = np.diff(local_us, prepend=self._time_us) / SECOND_US
-        keep, gain = high_pass_factors(
-            steps_s[:, None, None] / np.array(self._bank.time_constants_s)[:, None]
-        )
         changes = np.diff(level, axis=0, prepend=self._level[None])
-        high_passes = _recur(keep, gain * changes[:, None], self._high_passes)
+        stops = _stops(wanted)
+        high_passes = self._high_passes_at(stops, local_us, changes)
         self._time_us, self._level, self._high_passes = int(local_us[-1]), level[-1], high_passes[-1]
 
+        below_peaks = self._below_peaks(
+            local_us // HOUR_US, np.hstack([level, -level]), np.hstack([changes, -changes])
+        )
         angle = local_us[wanted] % DAY_US * (2 * math.pi / DAY_US)
         return np.column_stack(
             [
                 level[wanted],
-                high_passes.reshape(len(level), -1)[wanted],
-                self._below_peaks(
-                    local_us // HOUR_US, np.hstack([level, -level]), np.hstack([changes, -changes])
-                )[wanted],
+                high_passes.reshape(len(stops), -1)[wanted[stops]],
+                below_peaks[wanted],
                 np.sin(angle),
                 np.cos(angle),
             ]
         )
+
+    def _high_passes_at(self, stops: IntArray, local_us: IntArray, changes: FloatArray) -> FloatArray:
+        """Shape (n_stops, n_time_constants, n_components): the sum of all changes, each decayed by its age.
+
+        This is exact for a level that runs straight from one reading to the next, so the same filter suits
+        any sample period and bridges gaps.
+        """
+        n_since = np.diff(stops, prepend=-1)
+        back = np.arange(n_since.max())
+        rows = np.maximum(stops[:, None] - back, 0)  # (n_stops, most rows since a stop)
+        # Few steps differ, and a step of no length lets all of its change through.
+        steps_us, step_of_row = np.unique(np.diff(local_us, prepend=self._time_us), return_inverse=True)
+        steps = np.maximum(steps_us * self._rates_per_us, np.finfo(np.float64).eps)
+        gains = -np.expm1(-steps) / steps
+
+        weights = decay((local_us[rows] - local_us[stops, None]) * self._rates_per_us[:, None])
+        weights *= gains.take(step_of_row[rows], axis=1)
+        weights *= back < n_since[:, None]
+        keep = decay(-np.diff(local_us[stops], prepend=self._time_us)[:, None, None] * self._rates_per_us)
+        return _recur(keep, weights.swapaxes(0, 1) @ changes[rows], self._high_passes)
 
     def _below_peaks(self, hours: IntArray, values: FloatArray, changes: FloatArray) -> FloatArray:
         peaks = values - np.maximum(changes - _LARGEST_BELIEVED_JUMP, 0)
@@ -146,12 +161,19 @@ class RunningFilters:
         return values - peaks
 
 
+def _stops(wanted: BoolArray) -> IntArray:
+    """The rows where the high-passes are worked out: those wanted, the last, and some in between."""
+    rows = np.arange(len(wanted))
+    stride = min(math.ceil(len(wanted) / max(np.count_nonzero(wanted), 1)), _LONGEST_STRIDE)
+    n_since_wanted = rows - np.maximum.accumulate(np.where(wanted, rows, -1))
+    return np.flatnonzero((n_since_wanted % stride == 0) | (rows == rows[-1]))
+
+
 def _recur(keep: FloatArray, values: FloatArray, before: FloatArray) -> FloatArray:
-    """`values[n] += keep[n] * values[n - 1]` down the rows, in place; `before` precedes the first.
+    """`values[n] += keep[n] * values[n - 1]` down the rows; `before` precedes the first. Both are reused.
 
     Blocks of rows are solved side by side and then joined, so Python loops over few of the rows.
     """
-    keep = keep.copy()
     for place in range(1, min(_BLOCK_ROWS, len(values))):
         rows, previous = slice(place, None, _BLOCK_ROWS), slice(place - 1, -1, _BLOCK_ROWS)
         values[rows] += keep[rows] * values[previous]

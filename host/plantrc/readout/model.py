@@ -11,7 +11,7 @@ from plantrc.dataset.selection import as_list, list_names
 from plantrc.dataset.table import Dataset, FloatArray, is_present
 from plantrc.dataset.wide import tolerated_holes
 from plantrc.errors import PlantrcError
-from plantrc.readout.blend import Blend, Features
+from plantrc.readout.blend import LINEAR, Blend, Features
 from plantrc.readout.filters import HOURS
 from plantrc.readout.uncertainty import Interval, StateCloud
 
@@ -107,7 +107,7 @@ class Target:
 
     @property
     def shares(self) -> dict[str, float]:
-        return self.blend.shares if self.blend else {"linear": 1.0}
+        return self.blend.shares if self.blend else {LINEAR: 1.0}
 
     def interval_around(self, estimates: FloatArray, widening: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The low and high ends of the 90 % interval; NaN where there is none."""

@@ -1,6 +1,7 @@
 """Applying a saved model to a dataset."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from plantrc.readout.running import (
     keeps_training_zone,
     local_times_us,
 )
+from plantrc.readout.threads import worker_threads
 from plantrc.run.manifest import SIMULATED_METADATA
 
 TIME_COLUMN = "time"
@@ -81,13 +83,15 @@ class Predictions:
 
         With `wanted`, shape (n_rows,), only those rows' estimates are sure to be computed.
         """
-        running, n_state = RunningModel(self.model), len(self.model.state)
-        local_us = local_times_us(self.data, self.model)
-        for rows, chunk in self.data.chunks([*self.model.state_names, *beside]):
-            estimates = running.advance(
-                local_us[rows], chunk[:n_state], None if wanted is None else wanted[rows]
-            )
-            yield rows, estimates, chunk[n_state:]
+        model, n_state = self.model, len(self.model.state)
+        local_us = local_times_us(self.data, model)
+        with worker_threads() if model.features else nullcontext() as pool:
+            running = RunningModel(model, pool)
+            for rows, chunk in self.data.chunks([*model.state_names, *beside]):
+                estimates = running.advance(
+                    local_us[rows], chunk[:n_state], None if wanted is None else wanted[rows]
+                )
+                yield rows, estimates, chunk[n_state:]
 
     def read(self) -> dict[str, NDArray[Any]]:
         """The columns that `write_parquet` writes, but for the time, each (n_rows,) with NaN for null."""

@@ -1,6 +1,7 @@
 """A model at work on rows as they come. Files, the live view and the scores of training all go this way."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,8 @@ from plantrc.run.manifest import Column
 
 # Filters need some time between the rows of a table that has none.
 UNTIMED_STEP_US = 10 * MINUTE_US
-_ROWS_AT_ONCE = 4096
+# As many as keep the work in the processor's cache.
+_ROWS_FILTERED_AT_ONCE, _ROWS_BLENDED_AT_ONCE = 8192, 1024
 
 
 def check_columns(model: Model, columns: Mapping[str, Column], source: str) -> None:
@@ -50,15 +52,8 @@ def keeps_training_zone(model: Model, data: Dataset) -> bool:
     return 0 in (trained_s, given_s) or abs(trained_s - given_s) * SECOND_US <= HOUR_US
 
 
-def is_glitch(model: Model, state: Sequence[FloatArray]) -> BoolArray:
-    glitch = np.zeros(len(state[0]), bool)
-    for channel, readings in zip(model.state, state, strict=True):
-        if channel.limits:
-            glitch |= (readings < channel.limits[0]) | (readings > channel.limits[1])
-    return glitch
-
-
-def _without_glitches(model: Model, state: Sequence[FloatArray]) -> list[FloatArray]:
+def without_known_glitches(model: Model, state: Sequence[FloatArray]) -> list[FloatArray]:
+    """With NaN for the readings beyond the limits that training found."""
     return [
         np.where((readings < limits[0]) | (readings > limits[1]), np.nan, readings)
         if (limits := channel.limits)
@@ -83,13 +78,13 @@ class SignalStream:
     ) -> Iterator[FloatArray]:
         """The signals of the taken rows that are `wanted`, in batches of shape (n_rows, n_signals)."""
         all_rows = np.flatnonzero(taken)
-        for start in range(0, len(all_rows), _ROWS_AT_ONCE):
-            rows = all_rows[start : start + _ROWS_AT_ONCE]
+        for start in range(0, len(all_rows), _ROWS_FILTERED_AT_ONCE):
+            rows = all_rows[start : start + _ROWS_FILTERED_AT_ONCE]
             batch = np.column_stack([values[rows] for values in state])
             self._filters = self._filters or RunningFilters(self._bank, int(local_us[rows[0]]), batch[0])
-            signals = self._filters.advance(local_us[rows], batch, np.flatnonzero(wanted[rows]))
-            if len(signals):
-                yield signals
+            signals = self._filters.advance(local_us[rows], batch, wanted[rows])
+            for first in range(0, len(signals), _ROWS_BLENDED_AT_ONCE):
+                yield signals[first : first + _ROWS_BLENDED_AT_ONCE]
 
 
 @dataclass(frozen=True)
@@ -114,29 +109,30 @@ class Estimates:
 class RunningModel:
     """Takes one record's rows in time order. How they are cut into batches makes no difference."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, pool: Executor | None = None) -> None:
+        """With a `pool`, its threads compute the blends while the filters run on."""
         self._model = model
         self._lowest = np.min([target.readout.state_min for target in model.targets], axis=0)
         self._highest = np.max([target.readout.state_max for target in model.targets], axis=0)
         blends = [target.blend for target in model.targets if target.blend]
-        self._blends = _RunningBlends(model.features, blends) if model.features and blends else None
+        self._blends = _RunningBlends(model.features, blends, pool) if model.features and blends else None
 
     def advance(
         self, local_us: IntArray, state: Sequence[FloatArray], wanted: BoolArray | None = None
     ) -> Estimates:
         """One array for each channel. With `wanted`, the other rows' estimates may be stale."""
         model = self._model
-        outside, glitch = np.zeros(len(local_us), bool), is_glitch(model, state)
+        outside = np.zeros(len(local_us), bool)
         for readings, lowest, highest in zip(state, self._lowest, self._highest, strict=True):
             outside |= is_present(readings) & ((readings < lowest) | (readings > highest))
-        usable = _without_glitches(model, state) if glitch.any() else state
+        usable = without_known_glitches(model, state)
         values = np.array([target.readout.apply(usable) for target in model.targets])
         plain, coldness = values.copy(), np.ones(len(local_us))
 
         # Absurd numbers overflow, and their estimates come out as missing.
         with np.errstate(over="ignore", invalid="ignore"):
             # Where the filters cannot take a row, the plain estimate stands.
-            if self._blends and (taken := self._blends.features.filters.takes(state) & ~glitch).any():
+            if self._blends and (taken := self._blends.features.filters.takes(usable)).any():
                 parts = iter(self._blends.advance(local_us, state, taken, wanted))
                 for estimate, target in zip(values, model.targets, strict=True):
                     if blend := target.blend:
@@ -148,8 +144,8 @@ class RunningModel:
 
 
 class _RunningBlends:
-    def __init__(self, features: Features, blends: list[Blend]) -> None:
-        self.features, self._blends = features, blends
+    def __init__(self, features: Features, blends: list[Blend], pool: Executor | None) -> None:
+        self.features, self._blends, self._pool = features, blends, pool
         self._stream = SignalStream(features.filters)
         self._held = np.full((len(blends), 1), np.nan)
         self._last_us: int | None = None
@@ -173,6 +169,10 @@ class _RunningBlends:
             needed[source[wanted]] = needed[-1] = True
             fresh &= needed[source]
         batches = self._stream.advance(local_us, state, taken, fresh)
-        parts = np.hstack([self._held, *(self.features.apply(self._blends, signals) for signals in batches)])
+        parts = np.hstack([self._held, *(self._pool.map if self._pool else map)(self._apply, batches)])
         self._held = parts[:, -1:]
         return np.asarray(parts[:, np.cumsum(fresh)])
+
+    def _apply(self, signals: FloatArray) -> FloatArray:
+        with np.errstate(over="ignore", invalid="ignore"):  # each thread has its own
+            return self.features.apply(self._blends, signals)

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from plantrc.dataset.table import FloatArray
+from plantrc.dataset.table import BoolArray, FloatArray
 from plantrc.readout.documents import StoredFloat32, StoredInt32, StoredUint8
 
 LEAF = -1
@@ -52,8 +53,8 @@ class Forest:
             raise ValueError("a node does not lead to later nodes")
 
     @classmethod
-    def from_sklearn(cls, forest: Any) -> "Forest":
-        """From a fitted RandomForestRegressor or ExtraTreesRegressor with one output."""
+    def from_sklearn(cls, estimators: Sequence[Any]) -> "Forest":
+        """The mean of fitted regression trees with one output."""
         trees = [
             _Tree(
                 tree.feature,
@@ -62,9 +63,9 @@ class Forest:
                 tree.children_right,
                 tree.missing_go_to_left,
             )
-            for tree in (estimator.tree_ for estimator in forest.estimators_)
+            for tree in (estimator.tree_ for estimator in estimators)
         ]
-        return _join(trees, forest.n_features_in_, 0.0, 1 / len(trees))
+        return _join(trees, estimators[0].tree_.n_features, 0.0, 1 / len(trees))
 
     @classmethod
     def from_xgboost(cls, booster: Any) -> "Forest":
@@ -82,16 +83,27 @@ class Forest:
         settings = learner["learner_model_param"]
         return _join(trees, int(settings["num_feature"]), float(settings["base_score"].strip("[]")), 1.0)
 
+    def scaled(self, factor: float, shift: float = 0.0) -> "Forest":
+        """Predicts `shift + factor *` what this does. Leaves are float32, so fit a standardised target."""
+        return replace(self, offset=shift + factor * self.offset, scale=factor * self.scale)
+
+    @cached_property
+    def _steps(self) -> tuple[BoolArray, NDArray[np.intp], NDArray[np.float32], NDArray[np.intp]]:
+        """For each node: whether it is a leaf, and its feature, threshold and left child.
+
+        A leaf leads to itself, so walks that have ended need not be taken out at every step.
+        """
+        is_leaf = self.feature == LEAF
+        feature = np.maximum(self.feature, 0).astype(np.intp)
+        threshold = np.where(is_leaf, np.float32(np.inf), self.number)
+        return is_leaf, feature, threshold, np.where(is_leaf, np.arange(len(is_leaf)), self.left)
+
     def predict(self, features: ArrayLike) -> FloatArray:
         """Shape (n_rows, n_features) gives (n_rows,)."""
         rows = np.clip(features, -_LARGEST_FLOAT32, _LARGEST_FLOAT32).astype(np.float32, order="C")
         if rows.ndim != 2 or rows.shape[1] != self.n_features:
             raise ValueError(f"the trees take {self.n_features} features, not an array of shape {rows.shape}")
-        is_leaf = self.feature == LEAF
-        # A leaf leads to itself, so walks that have ended need not be taken out at every step.
-        feature = np.maximum(self.feature, 0).astype(np.intp)
-        threshold = np.where(is_leaf, np.float32(np.inf), self.number)
-        left = np.where(is_leaf, np.arange(len(is_leaf)), self.left)
+        is_leaf, feature, threshold, left = self._steps
         missing_right = (self.missing_left == 0) & ~is_leaf if np.isnan(rows).any() else None
 
         sums = np.empty(len(rows))

@@ -18,11 +18,10 @@ from plantrc.readout.filters import hour_of_day
 from plantrc.readout.model import Model, Target
 from plantrc.readout.model_file import as_model
 from plantrc.readout.prediction import Predictions
-from plantrc.readout.running import is_glitch, local_times_us
+from plantrc.readout.running import local_times_us, without_known_glitches
 from plantrc.readout.splits import DROPPED, SplitRule, split_rows
 from plantrc.readout.uncertainty import Interval, inverse_spread
 from plantrc.sensing.sample import Sample
-from plantrc.sensing.shares import scaled
 from plantrc.sensing.transfer import with_readings
 from plantrc.sensing.validation import FoldedRidge, Folds
 from plantrc.study.evaluation import Data, as_dataset
@@ -74,8 +73,8 @@ def adapt(
     for index in range(len(names)):
         _refuse_if_too_few(sample.of_target(index), names[index])
     model = _aligned(model, sample)
-    state = list(sample.state.T)
-    taken = ~is_glitch(model, state) & (model.features.filters.takes(state) if model.features else True)
+    state = without_known_glitches(model, list(sample.state.T))
+    taken = model.features.filters.takes(state) if model.features else ~np.isnan(state).any(axis=0)
     corrected = []
     for index, target in enumerate(model.targets):
         own = sample.of_target(index, taken)
@@ -172,7 +171,7 @@ def _corrected(model: Model, target: Target, sample: Sample) -> Target:
 
     plain = target.readout
     intercept, plain_weights = gain * plain.intercept + offset, gain * np.array(plain.weights)
-    blend = target.blend and scaled(target.blend, gain)
+    blend = target.blend and target.blend.scaled(gain)
     if blend:
         blend.signal_weights[high_passes] += weights
         blend = replace(blend, intercept=blend.intercept + (1 - blend.linear_share) * offset)

@@ -7,13 +7,14 @@ import numpy as np
 
 from plantrc.dataset.daytime import DAY_US, SECOND_US, usual_step_us
 from plantrc.dataset.table import BoolArray, FloatArray, IntArray, is_present
-from plantrc.readout.blend import Features
+from plantrc.readout.blend import LINEAR, Features
 from plantrc.readout.filters import HOURS, MOST_COMPONENTS, MOST_TIME_CONSTANTS, FilterBank, count_signals
 from plantrc.readout.model import Target
+from plantrc.readout.threads import worker_threads
 from plantrc.readout.uncertainty import inverse_spread
-from plantrc.sensing.members import Design, Fitted, Member, RidgeMember, TreesMember
+from plantrc.sensing.members import TREES, Design, Fitted
 from plantrc.sensing.sample import Sample
-from plantrc.sensing.shares import LINEAR, add_up, choose_shares, with_bounds
+from plantrc.sensing.shares import add_up, choose_shares, with_bounds
 from plantrc.sensing.validation import Folds
 
 _FEWEST_DAYS_FOR_THE_CLOCK = 2
@@ -44,27 +45,39 @@ class Blender:
             self._bank = replace(self._bank, typical=sample.hourly_means(self._signals, settled))
             self._signals = sample.signals(self._bank)
         design = Design(self._bank, self._signals, with_clock=bool(has_days))
-        self._members: dict[str, Member] = design.board_members() if self._for_board else design.members()
+        self._ridges = design.board_ridges() if for_board else design.kernels()
+        self._trees = None if for_board else design.trees()
 
     def blend(
         self, targets: Sequence[Target], plain: FloatArray, places: IntArray, truth: FloatArray, folds: Folds
     ) -> Iterator[tuple[Target, FloatArray]]:
         """Each target, with a blend if one does better than the `plain` estimates, and its own estimates."""
         signals = self._signals[places]
-        fits = {name: member.fit(name, signals, truth, folds) for name, member in self._members.items()}
-        for target, linear, values in zip(targets, plain.T, truth.T, strict=True):
-            self._on_step()
-            fitted: dict[str, Fitted] = {name: next(each) for name, each in fits.items()}
-            estimates = {LINEAR: linear} | {name: each.forward for name, each in fitted.items()}
-            checked = values[folds.checked_rows]
-            shares = choose_shares({name: each - checked for name, each in estimates.items()}, folds)
-            if list(shares) == [LINEAR]:
-                yield target, linear
-                continue
-            blend = add_up(shares, {name: each.final() for name, each in fitted.items() if name in shares})
-            blend = blend if self._for_board else with_bounds(blend, values)
-            blended = np.sum([share * estimates[name] for name, share in shares.items()], axis=0)
-            yield replace(target, blend=blend), blend.bounded(blended)
+        with worker_threads() as pool:
+            # These run while this thread imports the library of the trees.
+            ridges = {
+                name: pool.submit(ridge.fit, name, signals, truth, folds)
+                for name, ridge in self._ridges.items()
+            }
+            trees = self._trees and self._trees.fit(signals, truth, folds, pool)
+            for index, target in enumerate(targets):
+                self._on_step()
+                grown = {TREES: next(trees)} if trees else {}
+                fitted = {name: fits.result()[index] for name, fits in ridges.items()} | grown
+                yield self._best_of(fitted, target, plain[:, index], truth[:, index], folds)
+
+    def _best_of(
+        self, fitted: Mapping[str, Fitted], target: Target, plain: FloatArray, truth: FloatArray, folds: Folds
+    ) -> tuple[Target, FloatArray]:
+        estimates = {LINEAR: plain} | {name: each.forward for name, each in fitted.items()}
+        checked = truth[folds.checked_rows]
+        shares = choose_shares({name: each - checked for name, each in estimates.items()}, folds)
+        if list(shares) == [LINEAR]:
+            return target, plain
+        blend = add_up(shares, {name: each.final() for name, each in fitted.items() if name in shares})
+        blend = blend if self._for_board else with_bounds(blend, truth)
+        blended = np.sum([share * estimates[name] for name, share in shares.items()], axis=0)
+        return replace(target, blend=blend), blend.bounded(blended)
 
     def features(
         self, targets: Sequence[Target], errors: Mapping[str, float], trains: BoolArray
@@ -73,9 +86,11 @@ class Blender:
         blended = [target for target in targets if target.blend]
         if not blended:
             return None
-        used = {name: m for name, m in self._members.items() if any(name in t.shares for t in blended)}
-        kernels = {name: m.kernel for name, m in used.items() if isinstance(m, RidgeMember) and m.kernel}
-        tree_view = next((m.view for m in used.values() if isinstance(m, TreesMember)), None)
+        used = {name for target in blended for name in target.shares}
+        kernels = {
+            name: ridge.kernel for name, ridge in self._ridges.items() if name in used and ridge.kernel
+        }
+        tree_view = self._trees.view if self._trees and TREES in used else None
         errors = {target.name: errors[target.name] for target in blended}
         refresh_us = 0 if self._for_board else self._longest_harmless_refresh_us(errors, trains)
         return Features(self._bank, kernels, tree_view, refresh_us)

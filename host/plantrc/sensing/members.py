@@ -1,12 +1,14 @@
 """The models that a blend is made of, and what each of them sees of the signals."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from plantrc.dataset.table import FloatArray
 from plantrc.readout.blend import Blend, Kernel, View
@@ -28,9 +30,17 @@ _LINEAR_TERM_LENGTH = 0.3
 _LEAST_KERNEL_PENALTY = 1e-5
 
 # With more rows, each tree draws a few of its own, which is quicker and about as accurate.
-_MOST_ROWS_FOR_A_TREE, _ROWS_DRAWN_FOR_A_TREE = 2500, 1500
-_TREES_TO_VALIDATE, _TREES_TO_KEEP = 12, 48
-_TREE_SETTINGS = {"min_samples_leaf": 3, "max_features": 0.33, "random_state": 0, "n_jobs": -1}
+_MOST_ROWS_FOR_A_TREE, _ROWS_DRAWN_FOR_A_TREE = 2500, 1400
+_FEWEST_ROWS_IN_A_LEAF = 3
+
+
+class _Growth(NamedTuple):
+    n_trees: int
+    share_of_features: float  # that each split looks at
+
+
+# The trees of validation only set a share, for which rougher ones do as well.
+_TO_VALIDATE, _TO_KEEP = _Growth(12, 0.15), _Growth(48, 0.33)
 
 
 @dataclass(frozen=True)
@@ -48,7 +58,7 @@ class RidgeMember:
     view: View
     kernel: Kernel | None = None
 
-    def fit(self, name: str, signals: FloatArray, targets: FloatArray, folds: Folds) -> Iterator[Fitted]:
+    def fit(self, name: str, signals: FloatArray, targets: FloatArray, folds: Folds) -> list[Fitted]:
         features = self.view.of(signals)
         columns, length, n_linear = features, 1.0, features.shape[1]
         if self.kernel:
@@ -60,6 +70,7 @@ class RidgeMember:
         ridge = FoldedRidge(columns, targets, folds)
         penalties = ridge.best_penalties(_LEAST_KERNEL_PENALTY if self.kernel else 0.0)
         all_weights, intercepts = ridge.fit(penalties)
+        fitted = []
         for forward, weights, intercept in zip(
             ridge.forward(penalties).T, all_weights.T, intercepts[0], strict=True
         ):
@@ -70,7 +81,8 @@ class RidgeMember:
                 self.view.projection @ linear,
                 {name: basis @ weights[n_linear:]} if self.kernel else {},
             )
-            yield Fitted(forward, partial(replace, blend))
+            fitted.append(Fitted(forward, partial(replace, blend)))
+        return fitted
 
 
 @dataclass(frozen=True)
@@ -79,38 +91,41 @@ class TreesMember:
 
     view: View
 
-    def fit(self, name: str, signals: FloatArray, targets: FloatArray, folds: Folds) -> Iterator[Fitted]:
-        features = self.view.of(signals)
+    def fit(self, signals: FloatArray, targets: FloatArray, folds: Folds, pool: Executor) -> Iterator[Fitted]:
+        """Each target's trees are grown when their turn comes."""
+        features = self.view.of(signals).astype(np.float32)
+
+        def forward(target: FloatArray, rows: slice) -> FloatArray:
+            forest = _grow(features[: rows.start], target[: rows.start], _TO_VALIDATE, pool)
+            return forest.predict(features[rows])
+
+        def final(target: FloatArray) -> Blend:
+            forest = _grow(features, target, _TO_KEEP, pool)
+            return Blend({TREES: 1.0}, 0.0, np.zeros(signals.shape[1]), {}, forest)
+
         for target in targets.T:
-            forward = [
-                _grow(features[: rows.start], target[: rows.start], _TREES_TO_VALIDATE).predict(
-                    features[rows]
-                )
-                for rows in map(folds.rows, folds.checked)
-            ]
-
-            def final(target: FloatArray = target) -> Blend:
-                forest = _grow(features, target, _TREES_TO_KEEP)
-                return Blend({name: 1.0}, 0.0, np.zeros(signals.shape[1]), {}, forest)
-
-            yield Fitted(np.concatenate(forward), final)
+            estimates = [forward(target, folds.rows(fold)) for fold in folds.checked]
+            yield Fitted(np.concatenate(estimates), partial(final, target))
 
 
-Member = RidgeMember | TreesMember
+def _grow(features: NDArray[np.float32], target: FloatArray, growth: _Growth, pool: Executor) -> Forest:
+    """scikit-learn's own forest takes long to set each small tree up, and reads all rows for a few."""
+    import sklearn  # slow to import, and only the trees need it
+    from sklearn.tree import ExtraTreeRegressor
 
-
-def _grow(features: FloatArray, target: FloatArray, n_trees: int) -> Forest:
-    from sklearn.ensemble import ExtraTreesRegressor  # slow to import, and only the trees need it
-
-    # Leaves are float32, and scikit-learn takes a tiny variance for none.
     mean, spread = float(target.mean()), float(target.std()) or 1.0
-    trees = ExtraTreesRegressor(n_trees, **_TREE_SETTINGS)
-    if len(target) > _MOST_ROWS_FOR_A_TREE:
-        trees.set_params(bootstrap=True, max_samples=_ROWS_DRAWN_FOR_A_TREE)
-    # scikit-learn's threads race to reset the warning filters, and then warn that these are missing.
-    with warnings.catch_warnings(record=True):
-        forest = Forest.from_sklearn(trees.fit(features, (target - mean) / spread))
-    return replace(forest, offset=mean, scale=forest.scale * spread)
+    standard = (target - mean) / spread
+    n_drawn = _ROWS_DRAWN_FOR_A_TREE if len(target) > _MOST_ROWS_FOR_A_TREE else len(target)
+
+    def grow_one(seed: int) -> Any:
+        rows = np.random.default_rng(seed).choice(len(target), n_drawn, replace=False)
+        tree = ExtraTreeRegressor(
+            min_samples_leaf=_FEWEST_ROWS_IN_A_LEAF, max_features=growth.share_of_features, random_state=seed
+        )
+        with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
+            return tree.fit(features[rows], standard[rows], check_input=False)
+
+    return Forest.from_sklearn(list(pool.map(grow_one, range(growth.n_trees)))).scaled(spread, mean)
 
 
 class Design:
@@ -124,36 +139,40 @@ class Design:
         self._mean = signals.mean(axis=0)
         self._covariance = np.cov(signals.T, bias=True)
         each = np.eye(bank.n_signals)
-        self._level, *self._high_passes, self._below_top, self._above_bottom = (
-            each[:, group] for group in bank.groups
-        )
+        self._level, *changing = (each[:, group] for group in bank.groups)
+        self._high_passes, self._extremes = changing[:-2], changing[-2:]
+        self._drift_free = [self._whitened(group) for group in changing]
         self._clock = each[:, -2:] if with_clock else each[:, :0]
         # What the channels share drifts less than any one of them.
         self._common = np.linalg.eigh(self._level.T @ self._covariance @ self._level)[1][:, -1:]
 
-    def board_members(self) -> dict[str, Member]:
+    def board_ridges(self) -> dict[str, RidgeMember]:
         """Linear, without the extremes of the day or its time."""
         # Beside slow filters, the level of each single channel validates well and then fails as it drifts.
         return {
             "filters": RidgeMember(self._view(self._sized([*self._high_passes, self._level @ self._common])))
         }
 
-    def members(self) -> dict[str, Member]:
-        extremes = [self._below_top, self._above_bottom]
-        drift_free = [self._whitened(group) for group in (*self._high_passes, *extremes)]
-        common = [group @ self._common for group in (self._level, *self._high_passes, *extremes)]
-        # Each split looks at a third of the features; twice the clock makes it likelier to be among them.
-        for_trees = [self._level, *drift_free, *common, *extremes, self._clock, self._clock]
-        parts = {"changes": drift_free[:-2], "extremes": extremes, "level": common[:1]}
+    def kernels(self) -> dict[str, RidgeMember]:
+        parts = {
+            "changes": self._drift_free[:-2],
+            "extremes": self._extremes,
+            "level": [self._level @ self._common],
+        }
         return {
             "present kernel": self._kernel([self._sized([self._level])], n_centres=150),
-            "drift-free kernel": self._kernel([self._sized(drift_free)], n_centres=300),
+            "drift-free kernel": self._kernel([self._sized(self._drift_free)], n_centres=300),
             "level kernel": self._kernel(
                 [self._sized(parts[name], length) for name, length in _LENGTHS_BESIDE_LEVEL.items()],
                 n_centres=300,
             ),
-            TREES: TreesMember(self._view(np.hstack(for_trees))),
         }
+
+    def trees(self) -> TreesMember:
+        common = [group @ self._common for group in (self._level, *self._high_passes, *self._extremes)]
+        # Each split looks at some of the features; twice the clock makes it likelier to be among them.
+        groups = [self._level, *self._drift_free, *common, *self._extremes, self._clock, self._clock]
+        return TreesMember(self._view(np.hstack(groups)))
 
     def _kernel(self, parts: list[FloatArray], n_centres: int) -> RidgeMember:
         view = self._view(math.sqrt(_KERNEL_SHARPNESS) * np.hstack([*parts, _CLOCK_LENGTH * self._clock]))

@@ -6,10 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from plantrc.dataset.table import FloatArray
-from plantrc.readout.blend import Blend
+from plantrc.readout.blend import LINEAR, Blend
 from plantrc.sensing.validation import Folds
 
-LINEAR = "linear"
 # A few days rank the members poorly, so shares are drawn towards being equal.
 _PULL_TO_EQUAL_SHARES = 0.3
 _SMALLEST_SHARE = 0.02
@@ -54,24 +53,13 @@ def choose_shares(errors: Mapping[str, FloatArray], folds: Folds) -> dict[str, f
 
 def add_up(shares: dict[str, float], members: Mapping[str, Blend]) -> Blend:
     """`members` has all that have a share, but for LINEAR."""
-    parts = [scaled(members[name], share) for name, share in shares.items() if name != LINEAR]
+    parts = [members[name].scaled(share) for name, share in shares.items() if name != LINEAR]
     return Blend(
         shares,
         sum(part.intercept for part in parts),
         np.sum([part.signal_weights for part in parts], axis=0),
         {name: weights for part in parts for name, weights in part.bump_weights.items()},
         next((part.forest for part in parts if part.forest), None),
-    )
-
-
-def scaled(blend: Blend, factor: float) -> Blend:
-    forest = blend.forest
-    return replace(
-        blend,
-        intercept=factor * blend.intercept,
-        signal_weights=factor * blend.signal_weights,
-        bump_weights={name: factor * weights for name, weights in blend.bump_weights.items()},
-        forest=forest and replace(forest, offset=factor * forest.offset, scale=factor * forest.scale),
     )
 
 
