@@ -8,9 +8,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from plantrc.calibrating.rig_file import edited, refuse_unless_same
+from plantrc.dataset.arrays import from_floats
 from plantrc.durations import format_utc, now_utc_ms
 from plantrc.errors import PlantrcError, refuse_if_any
-from plantrc.recording.arrow_arrays import to_arrow
 from plantrc.recording.rewriting import rewrite_samples
 from plantrc.rig.calibration import channels_to_units
 from plantrc.rig.loading import RIG_FILE_NAME, load_rig, parse_rig, read_rig_text
@@ -77,7 +77,7 @@ def apply_calibration(run: Path | str, rig: Path | str) -> Recalibrated:
         """Every channel: an interrupted rewrite, with whatever rig, is then put right too."""
         counts = {name: _floats(table, RAW_PREFIX + name) for name in new.channels}
         for name, values in channels_to_units(new, counts).items():
-            table = table.set_column(table.column_names.index(name), name, to_arrow(values, np.isnan(values)))
+            table = table.set_column(table.column_names.index(name), name, from_floats(values))
         return table
 
     rows = rewrite_samples(run, convert, new_text)

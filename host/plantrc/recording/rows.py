@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from plantrc.board.answers import Description
 from plantrc.board.unpacking import unpack_rows
+from plantrc.dataset.arrays import from_floats, from_integers
 from plantrc.dataset.table import BoolArray, FloatArray, IntArray
-from plantrc.recording.arrow_arrays import to_arrow, to_arrow_text
 from plantrc.recording.timeline import TIME_SOURCES, UNKNOWN
 from plantrc.rig.calibration import channels_to_units, to_units
 from plantrc.rig.model import Rig
@@ -62,9 +62,21 @@ def describe_columns(description: Description, rig: Rig) -> dict[str, Column]:
 
 def time_columns(times_ms: IntArray, sources: NDArray[np.int8]) -> dict[str, pa.Array]:
     return {
-        "time": to_arrow(times_ms, sources == UNKNOWN, pa.timestamp("ms", "UTC")),
-        "time_source": to_arrow_text(sources, TIME_SOURCES),
+        "time": from_integers(times_ms, pa.timestamp("ms", "UTC"), sources != UNKNOWN),
+        "time_source": _named(sources, TIME_SOURCES),
     }
+
+
+def _named(codes: NDArray[np.int8], names: tuple[str, ...]) -> pa.Array:
+    """`names[code]` for each code. Quick where the code seldom changes."""
+    starts = np.flatnonzero(np.diff(codes, prepend=-1))
+    counts = np.diff(starts, append=len(codes))
+    text = "".join(names[code] * count for code, count in zip(codes[starts], counts, strict=True))
+    offsets = np.zeros(len(codes) + 1, np.int32)
+    np.cumsum(np.array(list(map(len, names)))[codes], out=offsets[1:])
+    return pa.Array.from_buffers(
+        pa.string(), len(codes), [None, pa.py_buffer(offsets), pa.py_buffer(text.encode("ascii"))]
+    )
 
 
 class RowDecoder:
@@ -107,19 +119,19 @@ class RowDecoder:
         times = time_columns(times_ms, sources)
         arrays = {
             "time": times["time"],
-            "seq": to_arrow(batch.seq),
-            "boot": to_arrow(batch.boot.astype(np.int32)),
-            "board_time_ms": to_arrow(batch.board_time_ms),
+            "seq": from_integers(batch.seq),
+            "boot": from_integers(batch.boot, pa.int32()),
+            "board_time_ms": from_integers(batch.board_time_ms),
             "time_source": times["time_source"],
-            "span_ms": to_arrow(batch.span * self._description.sample_period_ms),
-            "trips": to_arrow(batch.trips),
+            "span_ms": from_integers(batch.span * self._description.sample_period_ms),
+            "trips": from_integers(batch.trips.astype(np.int64), pa.int32()),
         }
         in_units = self.in_units(batch)
         for name in self.columns:
             if name in in_units:
-                arrays[name] = to_arrow(in_units[name], np.isnan(in_units[name]))
+                arrays[name] = from_floats(in_units[name])
             else:
                 index = self.fields[name.removeprefix(RAW_PREFIX)]
-                arrays[name] = to_arrow(batch.values[index], batch.missing[index])
+                arrays[name] = from_integers(batch.values[index], pa.int32(), ~batch.missing[index])
         metadata = SIMULATED_METADATA if self._description.simulation else None
         return pa.Table.from_arrays(list(arrays.values()), list(arrays), metadata=metadata)
