@@ -86,3 +86,4 @@ def test_zsh_and_fish_are_offered_the_same(data, ask):
     line = "plantrc eval run --target p"
     assert ask("zsh_complete", COMP_WORDS=line, COMP_CWORD="4").split() == ["plain", "par", "_"]
     assert ask("fish_complete", COMP_WORDS=line, COMP_CWORD="p").split() == ["plain,par"]
+    assert "--port=sim" in ask("zsh_complete", COMP_WORDS="plantrc stop --port=s", COMP_CWORD="2").split()

@@ -31,12 +31,10 @@ _INTERRUPTED = 130  # what a shell reports for Ctrl-C
 
 class _Plantrc(Group):
     def main(self, *args: Any, **settings: Any) -> Any:
-        if os.environ.get("_PLANTRC_COMPLETE") == "bash_complete":
-            from click.shell_completion import add_completion_class
+        if "_PLANTRC_COMPLETE" in os.environ:
+            from plantrc.cli.shells import mend_completion
 
-            from plantrc.cli.bash_completion import WholeWordBashComplete
-
-            add_completion_class(WholeWordBashComplete)
+            mend_completion()
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")  # a redirected console on Windows lacks most characters
         return super().main(*args, **settings)
