@@ -16,6 +16,7 @@ from plantrc.rig.loading import RIG_FILE_NAME, checked_rig_text, read_rig_text
 from plantrc.schedule.compiling import compile_schedule
 from plantrc.schedule.csv_format import read_schedule
 from plantrc.schedule.model import Schedule
+from plantrc_protocol.messages import END_UTC_MS
 
 Notify = Callable[[str], None]
 
@@ -139,6 +140,6 @@ def make_way(board: BoardClient, replace: bool, notify: Notify) -> None:
 
         period_ms = board.description.sample_period_ms
         when = ", all from after its schedule's end," * is_schedule_recorded(board.status(), period_ms)
-        whole_ms = experiment.next_seq * period_ms
+        whole_ms = END_UTC_MS - experiment.started_ms  # after a loss of the time, seq does not tell its age
         saved = record_board(board, Path(f"unrecorded-{experiment.id}"), whole_ms, new_folder=True)
         notify(f"Saved the last experiment's {saved.samples:,} unrecorded samples{when} in {saved.run}")

@@ -1,6 +1,5 @@
 import os
 import pty
-import shutil
 import subprocess
 import threading
 import tty
@@ -10,7 +9,7 @@ import pytest
 
 from plantrc.board.connection import Connection
 from plantrc.flashing.prompt import Prompt
-from support import ROOT, skip_unless_ci
+from support import ROOT
 
 STAND_INS = ROOT / "tests" / "micropython"
 RESET_STATUS = 3
@@ -54,13 +53,10 @@ class LittlefsBoard:
 
 
 @pytest.fixture
-def bare(tmp_path, monkeypatch):
-    found = shutil.which("micropython") or shutil.which("micropython", path=ROOT / ".micropython" / "bin")
-    if not found:
-        skip_unless_ci("no micropython; get it with: make micropython")
+def bare(tmp_path, monkeypatch, micropython):
     monkeypatch.setattr(Connection, "resend_after_silence_s", 0.15)
     monkeypatch.setattr(Prompt, "enter_timeout_s", 1.0)
     (tmp_path / "flash.img").write_bytes(b"\xff" * 1408 * 1024)
-    with closing(LittlefsBoard(found, tmp_path / "flash.img")) as board:
+    with closing(LittlefsBoard(micropython, tmp_path / "flash.img")) as board:
         board.power_on()
         yield board

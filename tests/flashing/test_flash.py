@@ -6,6 +6,7 @@ import struct
 import termios
 from contextlib import closing
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pandas as pd
 import pytest
@@ -110,6 +111,15 @@ def test_interruptions_damage_and_another_mpy_version_are_overcome(bare, cli, fi
     assert "holds experiment e1" in cli("flash", "--rig", "b.toml", *port, fails=True).stderr
     cli("flash", "--rig", "b.toml", *port, "--discard")
     assert experiment(bare) is None
+
+
+def test_a_damaged_state_is_no_leave_to_erase_the_journal():
+    prompt = Mock(
+        names=lambda: ["state.json", "journal1-0-0-0"], hashes=lambda paths: {}, read=lambda path: b"{"
+    )
+    with pytest.raises(PlantrcError, match="holds a journal"):
+        installing.install(prompt, {"rig.toml": b"another"}, False, print)
+    prompt.rearrange.assert_not_called()
 
 
 def sources_for_protocol_only(config, rig_text, mpy_version):

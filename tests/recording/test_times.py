@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from plantrc.experiment import make_way
 from plantrc.importers.loading import load_dataset
 from plantrc.recording import parts
 from plantrc.recording.recorder import record_board
@@ -101,5 +102,20 @@ def test_without_a_battery_the_host_gives_the_time_and_only_unseen_boots_stay_un
     assert list(rows.time.isna()) == list(rows.boot == 2)
     assert errors_ms(run, truth).max() <= 20 and (np.diff(rows.time.dropna().astype("int64")) > 0).all()
     assert rows.time.iloc[-1] == pd.Timestamp("2026-03-02 00:05:59Z")  # by the time, not by seq
-    assert "time_given" in [event["kind"] for event in read_events(run)] and not board.virtual.board.time.is_lost
+    assert (
+        "time_given" in [event["kind"] for event in read_events(run)] and not board.virtual.board.time.is_lost
+    )
     assert account_for(run).unknown_time == len(rows) - load_dataset(run).n_rows == (rows.boot == 2).sum()
+
+
+def test_making_way_saves_every_sample_of_a_board_that_had_lost_the_time(
+    no_battery, board, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    experiment = board.start()
+    board.run_for(55 * SECOND)
+    board.power_cut(HOUR)
+    board.run_for(2 * MINUTE)
+    make_way(board.client, True, print)
+    left = board.client.status().experiment
+    assert left.stored_seq == left.next_seq == account_for(f"unrecorded-{experiment.id}").samples

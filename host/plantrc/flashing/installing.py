@@ -13,8 +13,9 @@ Progress = Callable[[int, int], None]
 
 OTHER_MAIN_NAME = "main-before-plantrc.py"
 _STATE_NAME = "state.json"
+_JOURNAL_PREFIX = "journal"
 # These mean nothing under another rig. The safety state stays, or a flash could repeat a day's watering.
-_RIG_BOUND_PREFIXES = (_STATE_NAME, "journal", "schedule.bin", "readout.json")
+_RIG_BOUND_PREFIXES = (_STATE_NAME, _JOURNAL_PREFIX, "schedule.bin", "readout.json")
 _PROMPT_NAME = "to-prompt"
 _STAGED = ".staged"
 # For the folders, and for the blocks that littlefs needs while it writes.
@@ -38,7 +39,7 @@ def install(prompt: Prompt, bundle: dict[str, bytes], discard: bool, on_progress
     obsolete += [name for name in names if name == _PROMPT_NAME]
     if RIG_SOURCE_NAME in changed:
         if _STATE_NAME in names and not discard:
-            _refuse_if_samples_wait(prompt.read(_STATE_NAME))
+            _refuse_if_samples_wait(prompt.read(_STATE_NAME), names)
         obsolete += filter(is_rig_bound, names)
     if MAIN_NAME in changed and MAIN_NAME in present and PACKAGES[0].encode() not in prompt.read(MAIN_NAME):
         prompt.rearrange(rename=[(MAIN_NAME, OTHER_MAIN_NAME)])
@@ -66,15 +67,16 @@ def install(prompt: Prompt, bundle: dict[str, bytes], discard: bool, on_progress
     return len(changed)
 
 
-def _refuse_if_samples_wait(state: bytes) -> None:
+def _refuse_if_samples_wait(state: bytes, names: list[str]) -> None:
     try:
         experiment = json.loads(state)["experiment"]
         waiting = experiment and (experiment["running"] or experiment["stored_seq"] < experiment["next_seq"])
-    except (ValueError, KeyError, TypeError):
-        return  # the firmware would make nothing of it either
+        holder = experiment and f"experiment {experiment['id']}"
+    except (ValueError, KeyError, TypeError):  # the firmware can still rescue the journal
+        waiting, holder = any(name.startswith(_JOURNAL_PREFIX) for name in names), "a journal"
     if waiting:
         raise PlantrcError(
-            f"the board holds experiment {experiment['id']}, whose samples another rig could not read. "
+            f"the board holds {holder}, whose samples another rig could not read. "
             "Fetch them with plantrc record (if the firmware does not answer, first flash the rig that "
             "they were taken with), or add --discard to lose them"
         )
