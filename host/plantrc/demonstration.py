@@ -54,7 +54,10 @@ def simulate_run(
 def run_demo(
     out: Path | str, *, seed: int = 1, on_progress: Callable[[Recording], None] | None = None
 ) -> Evaluation:
-    """Write the runs `out/plant` and `out/control`, and `out/report.html`."""
+    """Write the runs `out/plant` and `out/control`, and `out/report.html`.
+
+    `seed` draws the plant, its clips and the schedule. `on_progress` follows the plant's recording.
+    """
     out = Path(out)
     for name in (*_FIRST_DAYS, REPORT_NAME):
         if (out / name).exists():

@@ -1,6 +1,8 @@
 import json
 import os
+import re
 import shutil
+from base64 import b64decode
 
 import numpy as np
 import pandas as pd
@@ -61,6 +63,16 @@ def test_a_readout_does_not_pass_to_a_run_that_lacks_its_channels(compare, runs)
     assert {(row["from"], row["to"]) for row in compare(runs[:2]).transfer} == {(2, 1)}
 
 
+def test_overlapping_downloads_of_one_logger_get_no_transfer(compare, runs):
+    table = pd.read_parquet(runs[0])
+    table[:300].to_parquet(runs[0])
+    table[100:].to_parquet(runs[1])
+    comparison = compare(runs[:3])
+    assert {(row["from"], row["to"]) for row in comparison.transfer} == {(1, 3), (3, 1), (2, 3), (3, 2)}
+    said = [any("readings of run 1" in each for each in run.document["notices"]) for run in comparison.runs]
+    assert said == [False, True, False]
+
+
 def test_an_interrupted_study_continues(compare, runs, monkeypatch):
     def interrupt(done, _total):
         if done == 2:
@@ -113,7 +125,10 @@ def test_the_command_prints_and_writes_variation_and_transfer(cli, runs, monkeyp
     monkeypatch.setenv("PLANTRC_CACHE", str(tmp_path / "cache"))
     command = ["eval", *runs, "--state", "s*", "--target", "y0", "--tasks", "targets", "--jobs", 1]
     assert "between plants" in cli(*command, "--report", "all.html").stdout
-    assert "From one plant to another" in (tmp_path / "all.html").read_text("utf-8")
+    page = (tmp_path / "all.html").read_text("utf-8")
+    scores = b64decode(re.search(r'csv;base64,([^"]+)', page)[1]).decode()
+    assert "From one plant to another" in page and "<b>plant0.parquet" in page
+    assert "plant0.parquet" in scores and tmp_path.name not in page + scores
     again = cli(*command, "--json")
     assert "4 of 4 runs came from the cache" in again.stderr
     assert [len(json.loads(again.stdout)[name]) for name in ("runs", "variation", "transfer")] == [4, 1, 12]

@@ -33,6 +33,13 @@ def test_a_columns_name_stays_text_in_the_page_and_in_its_figures(frame, tmp_pat
     assert sum(ODD_NAME in "".join(figure.itertext()) for figure in figures) == 3
 
 
+def test_a_page_names_only_the_folders_that_tell_plant_from_control(frame, tmp_path):
+    plant, control = (dataset_from_frame(frame, source=f"/home/ann/{week}/run") for week in ("may", "june"))
+    write_report(evaluate(plant, control=control, state="clip", targets="flow"), tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert re.search(r">may.run, 2,304 rows; control: june.run<", page) and "home/ann" not in page
+
+
 def test_traces_are_means_that_break_at_a_gap(frame):
     evaluation = evaluate(dataset_from_frame(frame.drop(range(100, 120))), state=["clip"], targets=["flow"])
     expected = frame["clip"].to_numpy().reshape(-1, 2).mean(axis=1)
@@ -56,6 +63,6 @@ def test_the_stretch_that_is_drawn_has_readings(frame):
 
 
 def test_a_record_too_short_for_a_test_does_not_read_as_a_negative_finding(frame):
-    study = run_study(dataset_from_frame(frame[:500]), state="clip", inputs="flow", tasks=["inputs", "delay"])
+    study = run_study(dataset_from_frame(frame[:500]), state="clip", inputs="flow", tasks="inputs,delay")
     texts = [text for _, text in find_words(study)]
     assert len(texts) == 2 and all("too few days to tell" in text for text in texts)

@@ -34,6 +34,15 @@ def test_the_default_is_the_whole_study_and_tasks_narrow_it(cli):
     ]
 
 
+def test_the_targets_come_after_the_benchmarks_and_sweeps_and_a_missing_score_is_explained(cli):
+    save("t.parquet", early=np.where(np.arange(384) < 250, np.arange(384) % 7, np.nan))
+    result = cli("eval", "t.parquet", *STATE, "--input", "light", "--target", "early")
+    shown = result.stdout
+    assert shown.index("polynomial:9") < shown.index("days of training") < shown.rindex("95 % CI")
+    assert re.search(r"\nearly +[\d.]+ ", shown[shown.rindex("95 % CI") :])
+    assert "No score on the last quarter for early" in result.stderr
+
+
 def test_runs_stand_side_by_side(cli):
     save("a.parquet")
     save("b.parquet", seed=1, y2=np.arange(384) % 7)

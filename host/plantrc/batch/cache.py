@@ -15,7 +15,7 @@ from plantrc.dataset.table import Dataset
 from plantrc.files import atomic_write
 from plantrc_protocol import RELEASE
 
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 MOST_BYTES = 512 * 2**20
 _SUFFIX = ".json.gz"
 
@@ -49,7 +49,7 @@ def content_digest(data: Dataset | Path) -> str:
 
 @dataclass(frozen=True)
 class Cache:
-    """Past `most_bytes`, the results that were used longest ago go. A cache that fails only costs time."""
+    """Results in `folder`. Past `most_bytes`, those used longest ago go. A failure only costs time."""
 
     folder: Path = field(default_factory=lambda: cache_folder() / "studies")
     most_bytes: int = MOST_BYTES

@@ -4,9 +4,9 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import count
+from itertools import combinations, count
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, Unpack
 
 from plantrc.batch.cache import Cache, content_digest, key_of
 from plantrc.batch.workers import Workers
@@ -16,9 +16,9 @@ from plantrc.errors import PlantrcError
 from plantrc.importers.loading import Reading, load_dataset
 from plantrc.study.benchmark_plan import BenchmarkOptions
 from plantrc.study.comparison import Comparison, RunResult
-from plantrc.study.evaluation import Data, background_of
+from plantrc.study.evaluation import Data, EvaluationOptions, background_of
 from plantrc.study.full_study import run_study
-from plantrc.study.transfer import Readouts, portable_readouts, score_transfer
+from plantrc.study.transfer import Readouts, portable_readouts, score_transfer, share_rows
 
 Source = Dataset | Path
 
@@ -48,24 +48,28 @@ class _Job:
 def compare_runs(
     runs: Sequence[Data],
     *,
+    tasks: Sequence[str] = (),
     control: Data | None = None,
+    subsets: Literal["all"] | int | None = None,
     workers: Workers | None = None,
     cache: Cache | bool = True,
     reading: Reading | None = None,
     on_progress: Callable[[int, int], None] | None = None,
-    **options: Any,
+    **options: Unpack[EvaluationOptions],
 ) -> Comparison:
-    """`run_study` on each, with the same `options`, and then each one's readouts on the others.
+    """`run_study` on each of the `runs`, all with the same options, and then its readouts on the others.
 
-    `reading` has options of `load_dataset`. A run's results are cached as soon as they are there, so a study
-    that was interrupted continues. `on_progress` gets the steps done and in all.
+    `workers` says where, by default on all cores. `reading` has options of `load_dataset`. Unless `cache` is
+    False, a run's results are kept as soon as they are there, so a study that was interrupted continues.
+    `on_progress` gets the steps done and in all.
     """
     if isinstance(runs, str | Path | Dataset) or not runs:
         raise PlantrcError("give a list of runs to compare")
     store = Cache() if cache is True else cache or None
     sources = [_source(run) for run in runs]
-    job = _Job(None if control is None else _source(control), reading or {}, options)
-    settings = options | {"benchmarks": asdict(options.get("benchmarks") or BenchmarkOptions())}
+    alike = {"tasks": tasks, "subsets": subsets, **options}
+    job = _Job(None if control is None else _source(control), reading or {}, alike)
+    settings = alike | {"benchmarks": asdict(options.get("benchmarks") or BenchmarkOptions())}
     shared = store and job.control and content_digest(job.control), job.reading, settings
     keys = [key_of(content_digest(source), *shared) if store else "" for source in sources]
     steps = count(1)
@@ -91,11 +95,21 @@ def compare_runs(
     moved, _ = obtain(
         [key_of(all_runs, index) for index in range(len(keys))], transfer, list(enumerate(sources))
     )
+    _note_shared_rows(studies)
     return Comparison(
         tuple(_named(study, run, control) for study, run in zip(studies, runs, strict=True)),
         [{"from": row.pop("from") + 1, "to": to, **row} for to, rows in enumerate(moved, 1) for row in rows],
         n_cached,
     )
+
+
+def _note_shared_rows(studies: Sequence[dict[str, Any]]) -> None:
+    for (number, earlier), (_, later) in combinations(enumerate(studies, 1), 2):
+        if share_rows(earlier["readouts"], later["readouts"]):
+            later["document"]["notices"].append(
+                f"It has readings of run {number}, so the two are one plant and get no transfer. "
+                "`plantrc import` joins the files of one logger."
+            )
 
 
 def _source(data: Data) -> Source:

@@ -24,7 +24,7 @@ from plantrc.errors import PlantrcError
 def demo(output: Path | None, seed: int) -> Outcome:
     """Run a simulated experiment and its control, and score them."""
     from plantrc.demonstration import REPORT_NAME, run_demo, unused_folder
-    from plantrc.report.terminal import print_scores
+    from plantrc.report.study_terminal import print_summary
 
     folder, show = output or unused_folder(), counting("Simulating 8 days, with and without the plant")
     check_outputs([folder], True)
@@ -34,7 +34,7 @@ def demo(output: Path | None, seed: int) -> Outcome:
         folder / "control": "a run with the clips empty",
         folder / REPORT_NAME: "the findings and plots; open it in a browser",
     }
-    return Outcome(evaluation, lambda: print_scores(evaluation), written=written)
+    return Outcome(evaluation, lambda: print_summary(evaluation), written=written)
 
 
 def _parse_address(text: str) -> tuple[str, int]:

@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from plantrc.dataset.table import FloatArray, IntArray
+from plantrc.readout.moments import scale_of
 
 _EPSILON = np.finfo(np.float64).eps
 # Bounds the scratch arrays of held-out groups, in numbers.
@@ -31,14 +32,13 @@ class Linear:
 
 
 def standard_scale(features: FloatArray) -> FloatArray:
-    """The standard deviation; 1 for a column that is constant by StandardScaler's criterion."""
+    """What StandardScaler divides each column by."""
     mean = features.mean(axis=0, dtype=np.float64)
     return _scale_of(features - mean, mean)
 
 
 def _scale_of(centred: FloatArray, mean: FloatArray) -> FloatArray:
-    deviation = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(centred))
-    return np.where(deviation > len(centred) * _EPSILON * np.abs(mean), deviation, 1)
+    return scale_of(np.einsum("ij,ij->j", centred, centred) / len(centred), mean, len(centred))
 
 
 class RowRidge:

@@ -179,13 +179,14 @@ class Moments:
         return self._then_empty()[np.where(places < sizes, members, -1)].total()
 
     def all_but_each(self) -> "Moments":
-        """For each set along the first axis, the union of the others; of many, its partner and the other pairs.
+        """For each set along the first axis, the union of the others.
 
         Subtracting it from the total would leave its rounding errors behind, and after one gross glitch
         those can be larger than the signal.
         """
         if len(self) <= _MOST_SETS_JOINED_AT_ONCE:
             return self.unions(~np.eye(len(self), dtype=bool))
+        # The others are its partner and the other pairs.
         padded, sets = self._then_empty(), np.arange(len(self))
         pairs = padded[sets[::2]].merged(padded[sets[::2] + 1])
         return pairs.all_but_each()[sets // 2].merged(padded[sets ^ 1])
@@ -194,6 +195,12 @@ class Moments:
         """These sets and, last, one with no rows, to pad with."""
         empty = self[:0].total()[None]
         return Moments(*map(np.concatenate, zip(self._arrays, empty._arrays, strict=True)))
+
+
+def scale_of(variance: FloatArray, mean: FloatArray, count: FloatArray | int) -> FloatArray:
+    """The standard deviation; 1 for a column that is constant by StandardScaler's criterion."""
+    rounding = count * np.finfo(np.float64).eps * mean
+    return np.sqrt(np.where(variance > rounding**2, variance, 1))
 
 
 def _products(values: FloatArray) -> FloatArray:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from plantrc.dataset.table import FloatArray, IntArray
 from plantrc.readout.model import Readout
-from plantrc.readout.moments import Moments
+from plantrc.readout.moments import Moments, scale_of
 
 # Half decades, up to where even millions of rows give weights near zero.
 ALPHAS = np.array([float(f"{10 ** (half / 2):.3g}") for half in range(-8, 19)])
@@ -88,7 +88,7 @@ def nearest_filled(is_filled: NDArray[np.bool_]) -> IntArray:
 
 def fit(train: Moments, n_features: int, alphas: FloatArray) -> Fit:
     """`alphas` broadcasts to (..., n_alphas, n_targets). A singular system gets its smallest solution."""
-    scale = _scale(train)[..., :n_features, None]
+    scale = scale_of(train.variance, train.origin, train.count[..., None])[..., :n_features, None]
     products = train.products_about(train.bin_offsets)[..., :n_features, :] / scale
     eigenvalues, vectors = np.linalg.eigh(products[..., :n_features] / scale.mT)
     is_null = eigenvalues <= _NULL_VARIANCE * n_features * train.count[..., None]
@@ -96,13 +96,6 @@ def fit(train: Moments, n_features: int, alphas: FloatArray) -> Fit:
     projected = (vectors.mT @ products[..., n_features:])[..., None, :]
     shrunk = projected / (eigenvalues[..., None, None] + alphas[..., None, :, :])
     return Fit(train, _times(vectors / scale, shrunk))
-
-
-def _scale(train: Moments) -> FloatArray:
-    """The standard deviation; 1 for a column that is constant by StandardScaler's criterion."""
-    variance = train.variance
-    rounding = train.count[..., None] * np.finfo(np.float64).eps * train.origin
-    return np.sqrt(np.where(variance > rounding**2, variance, 1))
 
 
 def group_into_folds(n_blocks: int) -> IntArray:

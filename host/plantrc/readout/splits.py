@@ -80,7 +80,7 @@ class Split:
             return f"rows where {self.rule.column} is negative are the test"
         if not self.blocks.are_days:
             return f"{len(self.blocks.starts)} equal blocks alternate, as there are too few full days"
-        found = f" (mid-night by {self.blocks.light})" if self.blocks.light else ""
+        found = f" (the night's middle by {self.blocks.light})" if self.blocks.light else ""
         return f"days alternate, cut at {self.blocks.cut_time}{found}, {GUARD_US // HOUR_US} h guards"
 
     def to_json(self) -> dict[str, Any]:

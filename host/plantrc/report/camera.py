@@ -1,6 +1,6 @@
 """Figures of a camera's state: its masks, its score by the number of pixels, and its weights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -12,17 +12,15 @@ from matplotlib.patches import Patch
 from plantrc.dataset.scene import PLANT_REGION, Scene
 from plantrc.report.figures import LARGEST_NMSE_DRAWN
 from plantrc.report.layout import add_legend, panels
-from plantrc.report.style import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY
+from plantrc.report.style import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY, Drawings
 from plantrc.report.task_panels import for_each_task
 from plantrc.study.camera import CameraFindings
 
 _BACKGROUNDS = (RED, BLUE, ORANGE, PINK, SKY)
 
 
-def camera_drawings(
-    camera: CameraFindings, tasks: Sequence[str], simulated: bool
-) -> dict[str, Callable[[], Figure]]:
-    drawings: dict[str, Callable[[], Figure]] = {"masks": partial(_masks_figure, camera.scene, simulated)}
+def camera_drawings(camera: CameraFindings, tasks: Sequence[str], simulated: bool) -> Drawings:
+    drawings: Drawings = {"masks": partial(_masks_figure, camera.scene, simulated)}
     wanted = {
         "pixels": (_draw_pixels, camera.by_pixels),
         "weights_by_wavelength": (_draw_spectrum, True),

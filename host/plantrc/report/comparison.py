@@ -7,7 +7,8 @@ from rich.text import Text
 
 from plantrc.notices import print_notices
 from plantrc.report.study_terminal import format_measure
-from plantrc.report.terminal import VERDICT_STYLES, format_nmse, number_table, print_table, title_line
+from plantrc.report.tables import number_table, print_table, title_line
+from plantrc.report.terminal import VERDICT_STYLES, format_nmse
 from plantrc.study.comparison import Comparison
 from plantrc.study.properties import TITLES
 from plantrc.study.results import Score

@@ -1,6 +1,6 @@
 """Figures of several runs: the variation between them, and the transfer from each to the others."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from plantrc.report.figures import LARGEST_NMSE_DRAWN
 from plantrc.report.layout import add_legend, panels
-from plantrc.report.style import GREEN, GREY, INK, RED, short_label
+from plantrc.report.style import GREEN, GREY, INK, RED, Drawings, short_label
 from plantrc.report.task_panels import for_each_task
 from plantrc.report.terminal import format_nmse
 from plantrc.study.comparison import Comparison
@@ -18,9 +18,9 @@ from plantrc.study.comparison import Comparison
 _MOST_RUNS_NUMBERED = 4
 
 
-def comparison_drawings(comparison: Comparison, most_tasks: int) -> dict[str, Callable[[], Figure]]:
+def comparison_drawings(comparison: Comparison, most_tasks: int) -> Drawings:
     tasks = comparison.leading_tasks()[:most_tasks]
-    drawings: dict[str, Callable[[], Figure]] = {"scores": partial(_variation_figure, comparison, tasks)}
+    drawings: Drawings = {"scores": partial(_variation_figure, comparison, tasks)}
     if moved := [task for task in tasks if any(row["task"] == task for row in comparison.transfer)]:
         draw = partial(_draw_transfer, comparison)
         drawings["transfer"] = partial(for_each_task, draw, moved, comparison.simulated)

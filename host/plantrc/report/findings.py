@@ -16,7 +16,7 @@ _MOST_NAMED = 12
 def find_words(study: Study) -> list[tuple[str, str]]:
     """Each finding as a short lead and its explanation."""
     evaluation = study.evaluation
-    return [*_verdicts(evaluation), *_benchmarks(evaluation), *_drift(evaluation), *_channels(study)]
+    return [*_verdicts(evaluation), *benchmark_findings(evaluation), *_drift(evaluation), *_channels(study)]
 
 
 def _explained(score: Score) -> str:
@@ -58,7 +58,7 @@ def _verdicts(evaluation: Evaluation) -> Iterator[tuple[str, str]]:
             )
 
 
-def _benchmarks(evaluation: Evaluation) -> Iterator[tuple[str, str]]:
+def benchmark_findings(evaluation: Evaluation) -> Iterator[tuple[str, str]]:
     if not evaluation.benchmarks:
         return
     driver = evaluation.benchmarks.driver

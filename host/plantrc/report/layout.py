@@ -43,6 +43,10 @@ def panels(
     for row, row_height_in in zip(grid, heights_in, strict=True):
         for axes in row:
             axes.yaxis.set_major_locator(MaxNLocator(3 if row_height_in < 1.5 else 5, steps=[1, 2, 5, 10]))
+    if sharing.get("sharex"):
+        # Ticks are most of what a figure costs to draw, and the lowest row shows them for all.
+        for axes in grid[:-1].flat:
+            axes.xaxis.set_visible(False)
     if simulated:
         # On the figure itself, as it may be copied out of the page.
         figure.text(

@@ -1,8 +1,9 @@
 """One HTML file that needs nothing else and runs no script, from a template and its figures."""
 
 from base64 import b64encode
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from importlib.resources import files
+from pathlib import PurePath
 from typing import Any
 
 from jinja2 import DictLoader, Environment, StrictUndefined
@@ -39,6 +40,25 @@ def render_page(
     return environment.get_template(template).render(
         figures=addresses, simulated=simulated, release=RELEASE, **values
     )
+
+
+def folder_hider(paths: Collection[str]) -> Callable[[str], str]:
+    """A filter that cuts each of the `paths` in a text to as few of its last parts as tell them apart.
+
+    A page is made to be shared, and the folders above a file say who and where its owner is.
+    """
+    parts = {path: PurePath(path).parts for path in sorted(paths, key=len, reverse=True)}
+    n_kept = 1
+    while len({each[-n_kept:] for each in parts.values()}) < len(set(parts.values())):
+        n_kept += 1
+
+    def hide(text: str) -> str:
+        for path, each in parts.items():
+            if len(each) > n_kept:
+                text = text.replace(path, str(PurePath(*each[-n_kept:])))
+        return text
+
+    return hide
 
 
 def _data_address(image: bytes) -> str:

@@ -7,7 +7,7 @@ from plantrc.dataset.daytime import SECOND_US, format_span
 from plantrc.dataset.quality import Quality
 from plantrc.dataset.selection import list_names
 from plantrc.notices import print_notices
-from plantrc.report.terminal import number_table, print_pairs, print_table, title_line
+from plantrc.report.tables import number_table, print_pairs, print_table, title_line
 
 _MOST_CHANNELS_LISTED = 64
 

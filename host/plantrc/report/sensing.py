@@ -6,14 +6,8 @@ from rich.console import Console
 from rich.text import Text
 
 from plantrc.notices import print_notices
-from plantrc.report.terminal import (
-    format_nmse,
-    number_table,
-    print_pairs,
-    print_scores,
-    print_table,
-    title_line,
-)
+from plantrc.report.tables import number_table, print_pairs, print_table, title_line
+from plantrc.report.terminal import format_nmse, print_scores
 from plantrc.sensing.training import Training
 from plantrc.sensing.transfer import Transfer
 

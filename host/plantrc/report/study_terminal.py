@@ -6,17 +6,12 @@ from rich.console import Console
 from rich.text import Text
 
 from plantrc.dataset.daytime import SECOND_US, format_span
-from plantrc.report.terminal import (
-    format_nmse,
-    number_table,
-    print_legend,
-    print_pairs,
-    print_scores,
-    print_table,
-)
+from plantrc.report.findings import benchmark_findings
+from plantrc.report.tables import number_table, print_pairs, print_table
+from plantrc.report.terminal import format_nmse, merge_alike, print_heading, print_legend, print_score_table
 from plantrc.study.full_study import Study
 from plantrc.study.properties import TITLES, Measure
-from plantrc.study.results import Row
+from plantrc.study.results import Evaluation, Row
 
 # Each sweep's heading, and the field that it varies.
 SWEEPS = {
@@ -41,16 +36,26 @@ def format_step(field: str, value: float) -> str:
     return format_span(value * SECOND_US) if field.endswith("_s") else f"{value:g}"
 
 
-def print_study(study: Study, console: Console | None = None) -> None:
+def print_summary(evaluation: Evaluation, console: Console | None = None) -> None:
+    """The targets and inputs, and a sentence on each kind of benchmark."""
     console = console or Console()
-    print_scores(study.evaluation, console, with_legend=False)
+    print_heading(evaluation, console)
+    print_score_table(evaluation, [score for score in evaluation.scores if score.is_measured], console)
+    print_pairs(console, [(lead.rstrip(".").lower(), text) for lead, text in benchmark_findings(evaluation)])
+    print_legend(evaluation, console)
+
+
+def print_study(study: Study, console: Console | None = None) -> None:
+    """Every part of a study. The targets and inputs come last, where they stay on the screen."""
+    evaluation, console = study.evaluation, console or Console()
+    print_heading(evaluation, console)
+    print_score_table(evaluation, [score for score in evaluation.scores if not score.is_measured], console)
     lines = []
     for name, measure in study.properties.items():
         control = format_measure(name, study.control_properties.get(name))
         value = "Not measured:" if measure.value is None else format_measure(name, measure)
         lines.append((TITLES[name], f"{value} {measure.note}" + f" (control: {control})" * (control != "-")))
-    if lines:
-        print_pairs(console, lines)
+    print_pairs(console, merge_alike(lines))
     if study.stationarity:
         table = number_table("NMSE from one day, on", ["the next", "a distant one"])
         for each in study.stationarity:
@@ -61,7 +66,8 @@ def print_study(study: Study, console: Console | None = None) -> None:
             _print_sweep(console, rows, *SWEEPS[name])
     if study.camera and study.camera.by_pixels:
         _print_sweep(console, study.camera.by_pixels, "pixels", "pixels")
-    print_legend(study.evaluation, console)
+    print_score_table(evaluation, [score for score in evaluation.scores if score.is_measured], console)
+    print_legend(evaluation, console)
 
 
 def _print_sweep(console: Console, rows: Sequence[Row], heading: str, field: str) -> None:

@@ -9,6 +9,8 @@ import matplotlib
 from matplotlib.figure import Figure
 
 ImageFormat = Literal["svg", "pdf", "png"]
+# Figures by name, each as the function that draws it.
+Drawings = dict[str, Callable[[], Figure]]
 
 WIDTH_IN = 10
 # Okabe and Ito's palette, which stays distinct under colour blindness.

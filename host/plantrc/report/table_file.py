@@ -2,7 +2,8 @@
 
 import csv
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from io import StringIO
 from pathlib import Path
 from typing import Any
 
@@ -27,14 +28,19 @@ def write_columns(columns: Mapping[str, Any], path: Path | str, *, overwrite: bo
 
             pq.write_table(pa.table(dict(columns)), scratch)
             return
-        with scratch.open("w", encoding="utf-8", newline="") as file:
-            rows = [columns, *zip(*columns.values(), strict=True)]
-            csv.writer(file).writerows(map(_cell, row) for row in rows)
+        scratch.write_bytes(csv_text([columns, *zip(*columns.values(), strict=True)]).encode())
 
 
-def _cell(value: str | float | None) -> str | float | None:
+def csv_text(rows: Iterable[Iterable[str | float | None]]) -> str:
+    text = StringIO()
+    csv.writer(text).writerows(map(spreadsheet_cell, row) for row in rows)
+    return text.getvalue()
+
+
+def spreadsheet_cell(value: str | float | None) -> str | float | None:
+    """NaN becomes None, and text that a spreadsheet would run as a formula gets a quote in front."""
     if not isinstance(value, str):
         return None if value is None or math.isnan(value) else value
-    # A spreadsheet would run text that starts like a formula. A negative number is none.
+    # A negative number is no formula.
     is_formula = value.startswith(("=", "+", "-", "@", "\t", "\r")) and value.strip("+-0123456789.,eE")
     return f"'{value}" if is_formula else value

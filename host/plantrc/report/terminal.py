@@ -1,8 +1,8 @@
 """Scores as a table for the terminal."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
-from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -10,12 +10,17 @@ from rich.text import Text
 from plantrc.dataset.daytime import format_span
 from plantrc.dataset.selection import list_names
 from plantrc.notices import print_notices
+from plantrc.report.tables import number_table, print_pairs, print_table, title_line
 from plantrc.study.results import Evaluation, Score
+
+if TYPE_CHECKING:
+    from plantrc.study.full_study import Study
 
 VERDICT_STYLES = {"plant": "bold green", "beyond clock": "cyan", "not shown": "dim"}
 _MOST_STATE_NAMES = 4
 _MOST_TASK_NAMES = 8
-_NARROWEST_TABLE = 80
+# An interval whose upper end is this many times the score needs a word of explanation.
+_WIDE_INTERVAL = 3
 
 
 def format_nmse(nmse: float | None, decimals: int = 3) -> str:
@@ -28,58 +33,40 @@ def format_nmse(nmse: float | None, decimals: int = 3) -> str:
     return f"{nmse:.{decimals if nmse < 9.9995 else 1 if nmse < 999.95 else 0}f}"
 
 
-def title_line(source: str, size: str, simulated: bool) -> Text:
-    return Text.assemble((source, "bold"), f": {size}", ("  SIMULATED" * simulated, "bold yellow"))
+def print_scores(result: "Evaluation | Study", console: Console | None = None) -> None:
+    """The score, baselines and verdict of every task."""
+    evaluation, console = (
+        result if isinstance(result, Evaluation) else result.evaluation,
+        console or Console(),
+    )
+    print_heading(evaluation, console)
+    print_score_table(evaluation, evaluation.scores, console)
+    print_legend(evaluation, console)
 
 
-def number_table(first: str, headings: Sequence[str]) -> Table:
-    """A column of names that may fold, and then columns of numbers that never do."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    table.add_column(first, overflow="fold")
-    for heading in headings:
-        table.add_column(heading, justify="right", no_wrap=True, style="bold" if heading == "NMSE" else None)
-    return table
-
-
-def print_table(console: Console, table: Table, *, space_before: bool = True) -> None:
-    console.line(space_before)
-    # A narrow terminal wraps whole lines, which is better than cutting names and numbers.
-    console.print(table, width=max(console.width, _NARROWEST_TABLE), crop=False)
-    console.line()
-
-
-def print_pairs(console: Console, pairs: Sequence[tuple[str, str]]) -> None:
-    """Labels, each with its text beside it."""
-    grid = Table.grid(padding=(0, 2))
-    grid.add_column(overflow="fold", max_width=console.width // 3)
-    grid.add_column(overflow="fold")
-    for label, text in pairs:
-        grid.add_row(Text(label, "bold"), Text(text))
-    if pairs:
-        console.print(grid)
-        console.line()
-
-
-def print_scores(evaluation: Evaluation, console: Console | None = None, *, with_legend: bool = True) -> None:
-    console = console or Console()
-    for line in _heading(evaluation):
-        console.print(line)
-    print_table(console, _table(evaluation))
+def print_score_table(evaluation: Evaluation, scores: Sequence[Score], console: Console) -> None:
+    if not scores:
+        return
+    print_table(console, _table(evaluation, scores), space_before=False)
     # The reasons of benchmarks that were tested would fill the screen; JSON and the report have them.
-    explained = [score for score in evaluation.scores if score.is_measured or score.p_value is None]
-    reasons = dict.fromkeys(score.reason for score in explained)
-    tasks = {text: [score.task for score in explained if score.reason == text] for text in reasons}
-    print_pairs(console, [(list_names(tasks[text], _MOST_TASK_NAMES), text) for text in reasons])
-    if with_legend:
-        print_legend(evaluation, console)
+    explained = [(s.task, s.reason) for s in scores if s.is_measured or s.p_value is None]
+    print_pairs(console, merge_alike(explained))
+
+
+def merge_alike(pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+    """Each text once, beside all of its labels."""
+    labels: dict[str, list[str]] = {}
+    for label, text in pairs:
+        labels.setdefault(text, []).append(label)
+    return [(list_names(names, _MOST_TASK_NAMES), text) for text, names in labels.items()]
 
 
 def print_legend(evaluation: Evaluation, console: Console) -> None:
-    console.print(Text(_legend(evaluation), "dim"))
+    console.print(Text(describe_columns(evaluation), "dim"))
     print_notices(evaluation.notices)
 
 
-def _heading(evaluation: Evaluation) -> list[Text]:
+def print_heading(evaluation: Evaluation, console: Console) -> None:
     data, state = evaluation.data, evaluation.columns.state
     names = ", ".join(state) if len(state) <= _MOST_STATE_NAMES else f"{state[0]} ... {state[-1]}"
     title = title_line(data.source, f"{data.n_rows:,} rows", evaluation.simulated)
@@ -91,11 +78,10 @@ def _heading(evaluation: Evaluation) -> list[Text]:
         lines.append(
             Text(f"Benchmarks: of {plan.driver}" + narma * any(t.kind == "narma" for t in plan.tasks))
         )
-    return lines
+    console.print(*lines, sep="\n", end="\n\n")
 
 
-def _table(evaluation: Evaluation) -> Table:
-    scores = evaluation.scores
+def _table(evaluation: Evaluation, scores: Sequence[Score]) -> Table:
     numbers = {
         "NMSE": [format_nmse(score.nmse) for score in scores],
         "95 % CI": [format_interval(score) for score in scores],
@@ -121,11 +107,20 @@ def format_interval(score: Score) -> str:
     return f"{low} to {high}" if "-" in low else f"{low}-{high}"
 
 
-def _legend(evaluation: Evaluation) -> str:
-    legend = (
-        "NMSE on the test rows: 0 is perfect, 1 is no better than the mean. "
-        "last: tested on the last quarter. clock: from the time of day alone."
-    )
-    if evaluation.control is None:
-        legend += " Only with --control can a verdict be 'plant'."
-    return legend
+def describe_columns(evaluation: Evaluation) -> str:
+    """How to read a table of scores."""
+    has_inputs = any(score.baselines.inputs is not None for score in evaluation.scores)
+    sentences = [
+        "NMSE on the test rows: 0 is perfect, 1 is no better than the mean.",
+        "Last: tested on the last quarter.",
+        "Clock, inputs: the NMSE from the time of day alone, and from the present inputs."
+        if has_inputs
+        else "Clock: the NMSE from the time of day alone.",
+        f"'beyond clock': the state adds to {'both' if has_inputs else 'that'}, even if it is worse alone.",
+        "'plant': it adds more than the control's does."
+        if evaluation.control
+        else "Only with --control can a verdict be 'plant'.",
+    ]
+    if any(s.ci and s.nmse and s.ci[1] > _WIDE_INTERVAL * s.nmse for s in evaluation.measured_scores):
+        sentences.append("A wide interval means errors that differ by day or last for days, as drift does.")
+    return " ".join(sentences)

@@ -27,7 +27,11 @@ _MOST_SAMPLES_IN_A_LAG = 60
 
 @dataclass(frozen=True)
 class BenchmarkOptions:
-    """Whatever is left out is scaled to the record. Durations are written like "90s"."""
+    """Whatever is left out is scaled to the record. Durations are written like "90s".
+
+    `driver` is the input that the tasks are computed from. `delays`, the polynomials' `degrees` and
+    `narma_orders` choose the tasks. `narma_form` is "paper" or "standard", and `narma_step` its lag.
+    """
 
     driver: str | None = None
     delays: Sequence[str] = ()
@@ -35,6 +39,12 @@ class BenchmarkOptions:
     narma_orders: Sequence[int] = ()
     narma_form: NarmaForm = "paper"
     narma_step: str | None = None
+
+    @property
+    def kinds(self) -> list[str]:
+        """Those that have tasks named here."""
+        named = {"delay": self.delays, "polynomial": self.degrees, "narma": self.narma_orders}
+        return [kind for kind, values in named.items() if values]
 
 
 @dataclass(frozen=True)

@@ -40,8 +40,6 @@ class Capacity:
     terms: dict[Term, float]
     threshold: float
     rank: int
-    n_samples: int
-    longest_delay: int
 
     @property
     def memory(self) -> float:
@@ -103,7 +101,7 @@ def information_capacity(state: ArrayLike, inputs: ArrayLike) -> Capacity:
     kept = [term for term, share in zip(terms, shares, strict=True) if share > threshold]
     found = dict(zip(kept, _separate_shares(basis, polynomials, rows, kept), strict=True))
     above = {term: share for term, share in found.items() if share > 0}
-    return Capacity(above, threshold, basis.shape[1], len(rows), longest)
+    return Capacity(above, threshold, basis.shape[1])
 
 
 def _orthonormal(state: FloatArray) -> FloatArray:

@@ -4,12 +4,20 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypedDict
 
 import numpy as np
 
 from plantrc.dataset.frames import table_for
 from plantrc.dataset.glitches import find_glitches, without_glitches
-from plantrc.dataset.selection import BENCHMARK_KINDS, Selection, as_list, list_names, select_columns
+from plantrc.dataset.selection import (
+    BENCHMARK_KINDS,
+    MEASURED_KINDS,
+    Selection,
+    as_list,
+    list_names,
+    select_columns,
+)
 from plantrc.dataset.table import Dataset
 from plantrc.dataset.wide import MOST_NARROW_CHANNELS, in_memory
 from plantrc.errors import PlantrcError
@@ -24,6 +32,26 @@ from plantrc.study.verdicts import judge
 from plantrc.study.wide_scoring import score_any_width
 
 Data = Dataset | Path | str
+
+EVERY_TASK = "all"
+
+
+class EvaluationOptions(TypedDict, total=False):
+    """The options of `evaluate` but for `tasks` and `control`, for functions that pass them on."""
+
+    state: Sequence[str]
+    inputs: Sequence[str]
+    targets: Sequence[str]
+    split: str
+    exclude: Sequence[str]
+    alpha: float | None
+    benchmarks: BenchmarkOptions | None
+    keep_glitches: bool
+
+
+def task_kinds(tasks: Sequence[str]) -> list[str]:
+    """From a list, or from text with commas between."""
+    return ",".join(as_list(tasks)).replace(",", " ").split()
 
 
 def as_dataset(data: Data) -> Dataset:
@@ -51,18 +79,25 @@ def evaluate(
     """Score a linear readout of the state on held-out rows, beside the baselines, with verdicts.
 
     Columns are given by name or glob, and default to their roles in a run. `tasks` holds any of "targets",
-    "inputs", "delay", "polynomial" and "narma"; the last three are scored only if named. `split` is "days",
-    "last:SHARE" or "column:NAME". Rows where an `exclude` column is true are left out. Without `alpha`,
-    each target's penalty is chosen on the training rows. Without `control`, a camera's background is it.
+    "inputs", "delay", "polynomial" and "narma". The last three are scored only if named there or in
+    `benchmarks`, which has their settings; "all" is every task that the record allows. `split` is "days",
+    "last:SHARE" or "column:NAME". Rows where an `exclude` column is true are left out, and so are gross
+    glitches, unless `keep_glitches`. Without `alpha`, each target's penalty is chosen on the training rows.
+    Without `control`, a camera's background is it.
     """
     if alpha is not None and not 0 <= alpha < math.inf:
         raise PlantrcError(f"--alpha must be a number from 0 up, not {alpha}")
     data = table_for(as_dataset(data), state)
     rule = SplitRule.parse(data, split, exclude)
-    columns = select_columns(data, state, inputs, targets, tasks, reserved=rule.columns)
-    plan = None
-    if kinds := [kind for kind in as_list(tasks) if kind in BENCHMARK_KINDS]:
-        plan = plan_benchmarks(data, columns.inputs, kinds, benchmarks or BenchmarkOptions())
+    kinds, benchmarks = task_kinds(tasks), benchmarks or BenchmarkOptions()
+    only_targets = bool(targets and not inputs)
+    if is_every := kinds == [EVERY_TASK]:
+        kinds = ["targets"] if only_targets else list(MEASURED_KINDS)
+    columns = select_columns(data, state, inputs, targets, kinds, reserved=rule.columns)
+    if is_every and ((columns.inputs and not only_targets) or benchmarks != BenchmarkOptions()):
+        kinds += BENCHMARK_KINDS if data.has_time else ["polynomial"]
+    computed = {*kinds, *benchmarks.kinds} & set(BENCHMARK_KINDS)
+    plan = plan_benchmarks(data, columns.inputs, computed, benchmarks) if computed else None
     method = _Method(alpha, plan, keep_glitches)
     data = _held_if_wide(data, columns, rule)
     plant = method.score(data, columns, rule)
@@ -73,13 +108,25 @@ def evaluate(
         control, state = _background(data), ()
     else:
         return judge(plant)
+    return _beside_control(plant, data, columns, control, state, method)
 
+
+def _beside_control(
+    plant: Scored,
+    data: Dataset,
+    columns: Selection,
+    control: Dataset,
+    state: Sequence[str],
+    method: "_Method",
+) -> Evaluation:
+    """`data` and `columns` are the plant's before it was scored; `state` is as the user named it."""
+    rule = plant.evaluation.split.rule
     # Gains are comparable only over the same inputs, so one that is dead in the plant's record goes here too.
     used = replace(columns, state=plant.evaluation.columns.state, inputs=plant.evaluation.columns.inputs)
-    control_columns = _control_columns(control, replace(used, state=columns.state), state, plan)
+    control_columns = _control_columns(control, replace(used, state=columns.state), state, method.plan)
     # What spoilt some of the plant's rows need not have happened to the control.
     flags = [name for name in rule.exclude if name in control.columns]
-    control_rule = SplitRule.parse(control, split, flags)
+    control_rule = SplitRule.parse(control, rule.text, flags)
     control = _held_if_wide(control, control_columns, control_rule)
     scored_control = method.score(control, control_columns, control_rule)
     notices = [f"The control has no {name} to exclude rows by." for name in rule.exclude if name not in flags]

@@ -3,18 +3,16 @@
 import random
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from plantrc.dataset.frames import table_for
 from plantrc.dataset.grid import Grid
-from plantrc.dataset.selection import BENCHMARK_KINDS, MEASURED_KINDS, TASK_KINDS, as_list, select_columns
-from plantrc.dataset.table import Dataset
+from plantrc.dataset.selection import TASK_KINDS
 from plantrc.errors import PlantrcError
-from plantrc.readout.splits import DROPPED, SplitRule
+from plantrc.readout.splits import DROPPED
 from plantrc.readout.tally import tally_rows
 from plantrc.study.benchmark_plan import BenchmarkOptions, choose_driver
 from plantrc.study.camera import CameraFindings, study_camera
-from plantrc.study.evaluation import Data, as_dataset, evaluate
+from plantrc.study.evaluation import EVERY_TASK, Data, EvaluationOptions, evaluate, task_kinds
 from plantrc.study.properties import Measure, measure_properties
 from plantrc.study.results import Evaluation, Row, as_frame
 from plantrc.study.stationarity import Stationarity, measure_stationarity
@@ -42,6 +40,13 @@ class Study:
     sample_period: list[Row] = field(default_factory=list)
     training_days: list[Row] = field(default_factory=list)
     camera: CameraFindings | None = None
+
+    def __repr__(self) -> str:
+        return f"<Study with the tables {', '.join(self.tables())}, of {self.evaluation!r}>"
+
+    @property
+    def simulated(self) -> bool:
+        return self.evaluation.simulated
 
     @property
     def scores(self) -> "pd.DataFrame":
@@ -103,50 +108,28 @@ class Study:
 def run_study(
     data: Data,
     *,
-    state: Sequence[str] = (),
-    inputs: Sequence[str] = (),
-    targets: Sequence[str] = (),
     tasks: Sequence[str] = (),
     control: Data | None = None,
-    split: str = "days",
-    exclude: Sequence[str] = (),
-    alpha: float | None = None,
-    benchmarks: BenchmarkOptions | None = None,
-    keep_glitches: bool = False,
     subsets: Literal["all"] | int | None = None,
+    **options: Unpack[EvaluationOptions],
 ) -> Study:
-    """`evaluate`, and all that a record allows beside it.
+    """`evaluate`, which takes `control` and the `options`, and all that a record allows beside it.
 
     `tasks` may also hold "properties" and "sweeps", and left out it is everything. `subsets` scores every
     task on all subsets of the state, or on at most that many.
     """
-    if unknown := [part for part in as_list(tasks) if part not in PARTS]:
+    parts = task_kinds(tasks)
+    if parts in ([], [EVERY_TASK]):
+        parts, kinds = list(PARTS), [EVERY_TASK]
+    elif unknown := [part for part in parts if part not in PARTS]:
         raise PlantrcError(f"--tasks takes {', '.join(PARTS)}, not {unknown[0]!r}")
+    else:
+        kinds = [part for part in parts if part in TASK_KINDS]
     most_subsets = MOST_SUBSETS if subsets == "all" else DEFAULT_SUBSETS if subsets is None else subsets
     if not isinstance(most_subsets, int) or not 1 <= most_subsets <= MOST_SUBSETS:
         raise PlantrcError(f"--subsets takes all, or a number from 1 to {MOST_SUBSETS}, not {subsets!r}")
-    data, benchmarks = table_for(as_dataset(data), state), benchmarks or BenchmarkOptions()
-    parts = as_list(tasks)
-    if not parts:
-        reserved = SplitRule.parse(data, split, exclude).columns
-        has_inputs = bool(select_columns(data, state, inputs, targets, reserved=reserved).inputs)
-        only_targets = bool(targets and not inputs) or not has_inputs
-        parts = _default_parts(data, only_targets, benchmarks != BenchmarkOptions())
-    named = {"delay": benchmarks.delays, "polynomial": benchmarks.degrees, "narma": benchmarks.narma_orders}
-    parts += [kind for kind, values in named.items() if values and kind not in parts]
-    evaluation = evaluate(
-        data,
-        state=state,
-        inputs=inputs,
-        targets=targets,
-        tasks=[part for part in parts if part in TASK_KINDS],
-        control=control,
-        split=split,
-        exclude=exclude,
-        alpha=alpha,
-        benchmarks=benchmarks,
-        keep_glitches=keep_glitches,
-    )
+    alpha, benchmarks = options.get("alpha"), options.get("benchmarks") or BenchmarkOptions()
+    evaluation = evaluate(data, tasks=kinds or benchmarks.kinds, control=control, **options)
 
     study = Study(evaluation, camera=study_camera(evaluation, alpha, sweep="sweeps" in parts))
     if subsets is not None or ("sweeps" in parts and not (study.camera and study.camera.by_pixels)):
@@ -164,8 +147,8 @@ def run_study(
         periods, days = sweep_sample_period(evaluation, grid, alpha), sweep_training_days(evaluation, alpha)
         study = replace(study, sample_period=periods, training_days=days)
     if "properties" in parts:
-        plan = evaluation.benchmarks
-        driver = plan.driver if plan else choose_driver(data, evaluation.columns.inputs, benchmarks.driver)
+        plan, inputs = evaluation.benchmarks, evaluation.columns.inputs
+        driver = plan.driver if plan else choose_driver(evaluation.data, inputs, benchmarks.driver)
         properties = measure_properties(evaluation, grid, driver)
         study = replace(study, properties=properties, stationarity=measure_stationarity(evaluation))
         del grid
@@ -173,13 +156,6 @@ def run_study(
             other = other if other.tallies else _narrowed(other)
             study = replace(study, control_properties=measure_properties(other, _grid_of(other, []), driver))
     return study
-
-
-def _default_parts(data: Dataset, only_targets: bool, wants_benchmarks: bool) -> list[str]:
-    kinds = ["targets"] if only_targets else list(MEASURED_KINDS)
-    if wants_benchmarks or not only_targets:
-        kinds += BENCHMARK_KINDS if data.has_time else ["polynomial"]
-    return [*kinds, "properties", "sweeps"]
 
 
 def _narrowed(evaluation: Evaluation) -> Evaluation:

@@ -5,16 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from plantrc.dataset.table import FloatArray, IntArray
+from plantrc.dataset.table import BoolArray, FloatArray, IntArray
 from plantrc.readout import ridge
 from plantrc.readout.moments import Moments
 from plantrc.readout.splits import FIRST_FOLD, TEST, TRAIN
 from plantrc.readout.tally import Tally
 from plantrc.study.statistics import log_ratio_variance, p_mean_exceeds
 
-_FEWEST_TRAINING_ROWS = 2
+FEWEST_TRAINING_ROWS = 2
 FEWEST_BLOCKS = 3
 # A scrap of a day trains like any other, but is too noisy to count as an observation.
 _SMALLEST_SHARE_OF_A_DAY = 0.25
@@ -123,7 +122,7 @@ def run_trial(
         cells = cells.without_clock()
     trains, tests = labels >= TRAIN, labels == TEST
     train = cells[trains].total()
-    if train.count < _FEWEST_TRAINING_ROWS or not tests.any():
+    if train.count < FEWEST_TRAINING_ROWS or not tests.any():
         return None
     alphas = np.full(len(targets), ridge.ALPHA_WITHOUT_FOLDS if alpha is None else alpha)
     folds = (
@@ -138,17 +137,24 @@ def run_trial(
     return Trial(fit, alphas, folds is not None, DailyErrors.of(fit, test_blocks), test_variance)
 
 
-def training_folds(cells: Moments, labels: IntArray, block: IntArray) -> tuple[Moments, Moments] | None:
-    """What trains and what is left out in each turn of choosing a penalty; None with a single block."""
+def assign_folds(labels: IntArray, block: IntArray) -> tuple[IntArray, BoolArray] | None:
+    """Of training cells or rows: each one's fold, and whether it is ever left out. None with one block."""
     in_fold = labels >= FIRST_FOLD
     if in_fold.any() and labels.min() < labels.max():
-        folds = cells[in_fold].pooled(labels[in_fold])
-        return folds.all_but_each().merged(Moments.stack([cells[~in_fold].total()] * len(folds))), folds
+        return labels, in_fold
     rank = np.cumsum(np.bincount(block) > 0)[block] - 1
-    if not rank.any():
+    return (ridge.group_into_folds(rank.max() + 1)[rank], labels >= TRAIN) if rank.any() else None
+
+
+def training_folds(cells: Moments, labels: IntArray, block: IntArray) -> tuple[Moments, Moments] | None:
+    """What trains and what is left out in each turn of choosing a penalty; None with a single block."""
+    if (assigned := assign_folds(labels, block)) is None:
         return None
-    folds = cells.pooled(ridge.group_into_folds(rank.max() + 1)[rank])
-    return folds.all_but_each(), folds
+    fold, is_left_out = assigned
+    folds = cells.pooled(fold)
+    # Cells that always train have the lowest label, and so are the first of these.
+    turns = slice(0 if is_left_out.all() else 1, None)
+    return folds.all_but_each()[turns], folds[turns]
 
 
 def core_blocks(tally: Tally, names: Sequence[str]) -> Moments | None:
@@ -206,5 +212,5 @@ def _counts_where_the_clock_is_fair(means: FloatArray, bin_counts: FloatArray) -
     return np.asarray(bin_counts[..., None] * (np.argsort(worst_first, axis=0) >= n_set_aside))
 
 
-def _is_observation(counts: FloatArray) -> NDArray[np.bool_]:
+def _is_observation(counts: FloatArray) -> BoolArray:
     return np.asarray(counts >= _SMALLEST_SHARE_OF_A_DAY * np.sort(counts)[len(counts) // 2])

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from plantrc.dataset.glitches import Glitches
-from plantrc.dataset.selection import Selection
+from plantrc.dataset.selection import Selection, list_names
 from plantrc.dataset.table import Dataset, FloatArray
 from plantrc.errors import PlantrcError
 from plantrc.readout.model import Readout
@@ -104,7 +104,11 @@ class Evaluation:
     control_evaluation: "Evaluation | None" = None
     glitches: Glitches = field(default_factory=Glitches)
     benchmarks: BenchmarkPlan | None = None
-    tallies: Mapping[str, Tally] = field(default_factory=dict, repr=False)
+    tallies: Mapping[str, Tally] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        tasks = list_names(self.columns.tasks, 8)
+        return f"<Evaluation of {self.data.source}: {self.data.n_rows:,} rows; {tasks}>"
 
     @property
     def control(self) -> Dataset | None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from plantrc.dataset.selection import Selection
+from plantrc.dataset.selection import Selection, list_names
 from plantrc.dataset.table import Dataset, IntArray
 from plantrc.errors import PlantrcError
 from plantrc.readout.ridge import ALPHA_WITHOUT_FOLDS
@@ -75,6 +75,11 @@ def score_record(record: Evaluation, alpha: float | None) -> Scored:
             gains |= group.gains()
     for task, nmse in input_baselines.items():
         scores[task] = replace(scores[task], baselines=replace(scores[task].baselines, inputs=nmse))
+    if no_last := [s.task for s in scores.values() if s.nmse is not None and s.nmse_last is None]:
+        notices.append(
+            f"No score on the last quarter for {list_names(no_last, _MOST_COLUMNS_NAMED)}: "
+            "that takes readings before it, and readings in it that vary."
+        )
     evaluation = replace(
         record, columns=columns, scores=tuple(scores.values()), notices=tuple(notices), tallies=tally_of_task
     )
@@ -150,7 +155,10 @@ def _describe_missing(n_missing: dict[str, int], n_rows: int) -> list[str]:
     )
     if not worst_first:
         return []
-    counts = [f"{n_missing[name]:,} lack {name}" for name in worst_first[:_MOST_COLUMNS_NAMED]]
+    counts = [
+        f"{n_missing[name]:,} lack{'s' * (n_missing[name] == 1)} {name}"
+        for name in worst_first[:_MOST_COLUMNS_NAMED]
+    ]
     if len(worst_first) > _MOST_COLUMNS_NAMED:
         counts.append(f"and so on for {len(worst_first)} columns in all")
     return [f"Of {n_rows:,} rows, {', '.join(counts)}. Each task uses the rows that are complete for it."]

@@ -5,14 +5,17 @@ from typing import Any
 
 import numpy as np
 
+from plantrc.dataset.daytime import HOUR_US
 from plantrc.dataset.glitches import without_glitches
 from plantrc.dataset.table import Dataset, FloatArray, is_present
 from plantrc.dataset.wide import means_and_deviations, tolerated_holes
 from plantrc.readout.splits import TEST, TRAIN, SplitRule, split_rows
+from plantrc.study.independent_input import read_rows
 from plantrc.study.results import Evaluation, Row, finite_or_none
 
 Readouts = dict[str, Any]
 _VALUES_AT_ONCE = 2**22
+_CHANNELS_SAMPLED = 4
 
 
 def portable_readouts(evaluation: Evaluation) -> Readouts:
@@ -25,6 +28,7 @@ def portable_readouts(evaluation: Evaluation) -> Readouts:
         "units": evaluation.units,
         "split": [split.rule.text, split.rule.exclude],
         "limits": dict(evaluation.glitches.limits),
+        "samples": _hourly_samples(evaluation.data, columns.state[:_CHANNELS_SAMPLED]),
         "mean": mean.tolist(),
         "deviation": deviation.tolist(),
         "tasks": {
@@ -38,6 +42,21 @@ def portable_readouts(evaluation: Evaluation) -> Readouts:
     }
 
 
+def _hourly_samples(data: Dataset, names: Sequence[str]) -> dict[str, str]:
+    """The readings of the first row of each hour, by its time. Any copy of those rows gives the same."""
+    rows = np.flatnonzero(np.diff(data.time_us // HOUR_US)) + 1
+    values = read_rows(data, names, rows)
+    is_whole = is_present(values).all(axis=1)
+    return dict(zip(map(str, data.time_us[rows[is_whole]]), map(str, values[is_whole].tolist()), strict=True))
+
+
+def share_rows(own: Readouts, other: Readouts) -> bool:
+    """Whether two records have the same state where they overlap, as two downloads of one logger do."""
+    times = own["samples"].keys() & other["samples"].keys()
+    pairs = {(own["samples"][time], other["samples"][time]) for time in times}
+    return len(pairs) > 1 and all(ours == theirs for ours, theirs in pairs)
+
+
 def score_transfer(data: Dataset, own: Readouts, others: Sequence[Readouts | None]) -> list[Row]:
     """A row for each task of each of the `others` whose channels this record has; `from` is its index.
 
@@ -48,9 +67,10 @@ def score_transfer(data: Dataset, own: Readouts, others: Sequence[Readouts | Non
     rows: list[Row] = []
     weights, offsets = [], []
     for index, other in enumerate(others):
-        if other is None or not all(
-            _is_shared(name, own, other) and name in place_of for name in other["state"]
-        ):
+        # A readout that was trained on these very rows would pass for a transfer.
+        if other is None or share_rows(own, other):
+            continue
+        if not all(_is_shared(name, own, other) and name in place_of for name in other["state"]):
             continue
         places = [place_of[name] for name in other["state"]]
         shift, deviation = np.take(own["mean"], places) - other["mean"], np.take(own["deviation"], places)

@@ -9,11 +9,10 @@ from plantrc.dataset.table import BoolArray, Dataset, FloatArray, IntArray
 from plantrc.readout import ridge
 from plantrc.readout.dual import RowRidge
 from plantrc.readout.model import Readout
-from plantrc.readout.splits import DROPPED, FIRST_FOLD, TEST, TRAIN, Split
-from plantrc.study.holdout import DailyErrors
+from plantrc.readout.splits import DROPPED, TEST, TRAIN, Split
+from plantrc.study.holdout import FEWEST_TRAINING_ROWS, DailyErrors, assign_folds
 from plantrc.study.results import finite_or_none
 
-_FEWEST_TRAINING_ROWS = 2
 # With fewer rows, importing SciPy takes longer than it saves; with more folds, one decomposition wins.
 _FEWEST_ROWS_BY_FOLD, _MOST_FOLDS_BY_FOLD = 1000, 5
 # Few enough that a copy of the test rows stays in the cache.
@@ -90,9 +89,9 @@ def run_row_trial(
 ) -> RowTrial | None:
     """Fit and test with the rows labelled by `labels`. None with no rows to test or too few to train."""
     trains, tests = labels >= TRAIN, labels == TEST
-    if np.count_nonzero(trains) < _FEWEST_TRAINING_ROWS or not tests.any():
+    if np.count_nonzero(trains) < FEWEST_TRAINING_ROWS or not tests.any():
         return None
-    found = _folds(labels[trains], block[trains]) if alpha is None else None
+    found = assign_folds(labels[trains], block[trains]) if alpha is None else None
     solver, known = _solver(take_rows(state, trains), found[0] if found else None), targets[trains]
     alphas = np.full(targets.shape[1], ridge.ALPHA_WITHOUT_FOLDS if alpha is None else alpha)
     if found:
@@ -111,21 +110,12 @@ def run_row_trial(
 def _solver(rows: FloatArray, folds: IntArray | None) -> RowRidge:
     """It overwrites the `rows`."""
     sizes = np.zeros(1, int) if folds is None else np.unique(folds, return_counts=True)[1]
-    has_few_folds = len(sizes) <= _MOST_FOLDS_BY_FOLD and len(rows) - sizes.max() > _FEWEST_TRAINING_ROWS
+    has_few_folds = len(sizes) <= _MOST_FOLDS_BY_FOLD and len(rows) - sizes.max() > FEWEST_TRAINING_ROWS
     if has_few_folds and _FEWEST_ROWS_BY_FOLD <= len(rows) <= rows.shape[1]:
         from plantrc.readout.few_folds import FewFoldRidge
 
         return FewFoldRidge(rows, overwrite=True)
     return RowRidge(rows, overwrite=True)
-
-
-def _folds(labels: IntArray, block: IntArray) -> tuple[IntArray, BoolArray] | None:
-    """As `holdout.training_folds`: each row's fold, and whether it is ever left out."""
-    in_fold = labels >= FIRST_FOLD
-    if in_fold.any() and labels.min() < labels.max():
-        return labels, in_fold
-    rank = np.unique(block, return_inverse=True)[1]
-    return (ridge.group_into_folds(rank.max() + 1)[rank], labels >= TRAIN) if rank.any() else None
 
 
 def first_rows(block: IntArray) -> IntArray:
