@@ -91,21 +91,3 @@ def _ratio(sums: FloatArray, counts: NDArray[np.floating]) -> FloatArray:
     with np.errstate(invalid="ignore"):
         sums /= counts
     return sums
-
-
-def lagged_correlation(first: FloatArray, second: FloatArray, most_lag: int) -> FloatArray:
-    """The correlation of `first[t]` and `second[t + lag]` for each lag from 0 to `most_lag`.
-
-    Both have mean 0, and NaN where they are missing. A lag with nothing to compare gives 0.
-    """
-    size = 1 << (len(first) + most_lag).bit_length()
-
-    def spectra(series: FloatArray) -> NDArray[np.complex128]:
-        filled = np.nan_to_num(series)
-        return np.fft.rfft([filled, filled**2, ~np.isnan(series)], size)
-
-    ours = spectra(first)
-    theirs = ours if second is first else spectra(second)
-    products, *squares = np.fft.irfft(ours.conj() * theirs[[0, 2, 1]], size)[:, : most_lag + 1]
-    is_known = np.minimum(*squares) > 1e-6 * np.max(squares)
-    return np.where(is_known, products / np.sqrt(np.where(is_known, squares[0] * squares[1], 1)), 0)

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from plantrc.dataset.channel_faults import LONGEST_NIGHT_US, ChannelWatch
+from plantrc.dataset.correlation import lagged_correlation
 from plantrc.dataset.daytime import (
     DAY_US,
     HOUR_US,
@@ -21,7 +22,7 @@ from plantrc.dataset.daytime import (
 )
 from plantrc.dataset.frames import table_for
 from plantrc.dataset.glitches import Glitches, find_glitches, without_glitches
-from plantrc.dataset.grid import Grid, lagged_correlation
+from plantrc.dataset.grid import Grid
 from plantrc.dataset.selection import columns_by_role, is_bookkeeping
 from plantrc.dataset.table import Dataset, FloatArray
 from plantrc.errors import PlantrcError
@@ -226,19 +227,19 @@ def _correlations(data: Dataset, inputs: Sequence[str]) -> Iterator[Finding]:
     most_lag = min(_LONGEST_LAG_US // grid.period_us, len(grid) // 10) if data.has_time else 0
     day = round(DAY_US / grid.period_us)
     for names in combinations(series if len(grid) >= _FEWEST_CELLS else (), 2):
-        pair = [series[name] for name in names]
-        both_ways = np.array([lagged_correlation(pair[way], pair[1 - way], most_lag) for way in (0, 1)])
-        way, lag = divmod(int(np.abs(both_ways).argmax()), most_lag + 1)
-        if abs(strongest := both_ways[way, lag]) < _CORRELATED:
+        first, second = (series[name] for name in names)
+        correlations, _ = lagged_correlation(first, second, most_lag)
+        best = int(np.abs(correlations).argmax())
+        lag, strongest, at_once = best - most_lag, correlations[best], correlations[most_lag]
+        if abs(strongest) < _CORRELATED:
             continue
-        message = f"r = {both_ways[0, 0]:.2f}"
-        if abs(strongest) > abs(both_ways[0, 0]) + 0.01:
-            message += (
-                f", and {strongest:.2f} with {names[1 - way]} {format_span(lag * grid.period_us)} later"
-            )
+        message = f"r = {at_once:.2f}"
+        if abs(strongest) > abs(at_once) + 0.01:
+            later = f"{names[1 if lag > 0 else 0]} {format_span(abs(lag) * grid.period_us)} later"
+            message += f", and {strongest:.2f} with {later}"
         if 1 < day <= len(grid) / 3:
-            earlier, later = (_without_daily_course(pair[index], day) for index in (way, 1 - way))
-            message += f"; {lagged_correlation(earlier, later, lag)[lag]:.2f} without the daily cycle"
+            first, second = _without_daily_course(first, day), _without_daily_course(second, day)
+            message += f"; {lagged_correlation(first, second, most_lag)[0][best]:.2f} without the daily cycle"
         yield Finding("correlated", names, message)
 
 

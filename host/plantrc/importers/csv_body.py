@@ -148,7 +148,8 @@ class Body:
         # Counting in bytes is twice as quick. A count that wraps round leaves a row that cannot be split.
         n_delimiters = np.add.reduceat(is_mark.view(np.uint8), starts, dtype=np.uint8)
         n_lacking = (np.uint8((self._splitter.width - 1) % 256) - n_delimiters).view(np.int8)
-        pieces, short_rows, position, view = [], [], 0, memoryview(block)
+        pieces: list[bytes | memoryview] = []
+        short_rows, position, view = [], 0, memoryview(block)
         for row in np.flatnonzero(n_lacking > 0).tolist():
             if (line := block[starts[row] : ends[row]]).removeprefix(b'"')[:1].isdigit():
                 end = starts[row] + len(line.rstrip(b"\r"))

@@ -1,5 +1,6 @@
 """Which reader a text file or a workbook goes to."""
 
+import io
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -10,7 +11,7 @@ from plantrc.importers.assembly import assemble
 from plantrc.importers.csv_table import MAX_CSV_BYTES, csv_table, find_heading
 from plantrc.importers.instruments import hobo, li6400, li6800, toa5, zl6
 from plantrc.importers.raw_table import ReadOptions
-from plantrc.importers.text_file import TextFile, open_text
+from plantrc.importers.text_file import DEFAULT_ENCODING, TextFile, open_text
 from plantrc.importers.transposed import transposed_delimiter, transposed_table
 from plantrc.importers.workbook import Workbook, is_workbook
 
@@ -77,9 +78,6 @@ def _load_workbook(book: Workbook, options: ReadOptions) -> Dataset:
 
 
 def _instrument(file: TextFile) -> ModuleType | None:
-    head = replace(file, tolerant=True).head[:_SIGNATURE_CHARS]
-    # UTF-16 is half zero bytes, which a tolerant reading would pass over.
-    with file.stream() as stream:
-        if b"\0" in stream.read(8):
-            return None
+    with io.TextIOWrapper(file.stream(), DEFAULT_ENCODING, errors="replace") as stream:
+        head = stream.read(_SIGNATURE_CHARS)
     return next((instrument for instrument in _INSTRUMENTS if instrument.recognises(head)), None)

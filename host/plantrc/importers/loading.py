@@ -11,7 +11,7 @@ import pyarrow as pa
 from plantrc.dataset.table import Dataset
 from plantrc.errors import PlantrcError
 from plantrc.importers.assembly import assemble
-from plantrc.importers.frames import frame_table
+from plantrc.importers.data_frames import frame_table
 from plantrc.importers.parquet import is_parquet, list_parts
 from plantrc.importers.raw_table import DateOrder, DecimalMark, ReadOptions
 from plantrc.importers.run_folder import load_run

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 
 from plantrc.dataset.table import BATCH_ROWS
 from plantrc.errors import PlantrcError
-from plantrc.importers.frames import frame_table
+from plantrc.importers.data_frames import frame_table
 from plantrc.importers.raw_table import RawTable
 from plantrc.importers.spelling import MAX_COLUMNS, names_time
 from plantrc.run.manifest import is_marked_simulated

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plantrc.dataset.correlation import lagged_correlation
 from plantrc.dataset.daytime import HOUR_US, SECOND_US, usual_step_us
 from plantrc.dataset.resampling import Resampler
 from plantrc.dataset.selection import find_columns, match_columns
@@ -14,8 +15,7 @@ from plantrc.dataset.table import Dataset, FloatArray, is_present
 from plantrc.errors import PlantrcError
 from plantrc.importers.loading import Data, load_dataset
 
-MAX_OFFSET_US = 13 * HOUR_US
-
+_MAX_OFFSET_US = 13 * HOUR_US
 _MOST_POINTS = 1 << 20
 _LEAST_CORRELATION = 0.5
 # A second peak leaves at least this many times the best one's misfit, or the two cannot be told apart.
@@ -57,9 +57,9 @@ def estimate_offset(reference: Data, data: Data, signal: str = "par") -> ClockOf
     advice = "check --tz, choose another signal with --sync, or give the offset with --offset"
     if min(len(time_us) for time_us, _ in sides) <= _FEWEST_CHANGES:
         raise PlantrcError(f"{problem}: it has too few readings; {advice}")
-    from_us = max(time_us[0] for time_us, _ in sides) - MAX_OFFSET_US
-    to_us = min(time_us[-1] for time_us, _ in sides) + MAX_OFFSET_US
-    if to_us <= from_us + MAX_OFFSET_US:
+    from_us = max(time_us[0] for time_us, _ in sides) - _MAX_OFFSET_US
+    to_us = min(time_us[-1] for time_us, _ in sides) + _MAX_OFFSET_US
+    if to_us <= from_us + _MAX_OFFSET_US:
         raise PlantrcError(f"{problem}: it lies more than 13 hours from {reference.source}; {advice}")
     fine_us, coarse_us = sorted(usual_step_us(time_us) for time_us, _ in sides)
     step_us = max(min(fine_us, coarse_us // 3), coarse_us // 30, -(-(to_us - from_us) // _MOST_POINTS))
@@ -70,7 +70,9 @@ def estimate_offset(reference: Data, data: Data, signal: str = "par") -> ClockOf
     for scale in _SCALES:
         width = scale * max(1, round(coarse_us / step_us))
         first, second = (_changes(values, width) for values in signals)
-        correlations, counts = _correlate(first, second, width, MAX_OFFSET_US // step_us)
+        correlations, counts = lagged_correlation(second, first, _MAX_OFFSET_US // step_us)
+        # A short overlap fits anything.
+        correlations[counts < max(counts.max() / 4, _FEWEST_CHANGES * width)] = 0
         peak = int(correlations.argmax())
         if (best := float(correlations[peak])) < _LEAST_CORRELATION or peak in (0, len(correlations) - 1):
             continue
@@ -103,29 +105,6 @@ def _changes(values: FloatArray, width: int) -> FloatArray:
     holes = np.cumsum(missing)
     changes = sums[2 * width :] - 2 * sums[width:-width] + sums[: -2 * width]
     return np.where(holes[2 * width :] > holes[: -2 * width], np.nan, changes)
-
-
-def _correlate(
-    first: FloatArray, second: FloatArray, width: int, most_lag: int
-) -> tuple[FloatArray, FloatArray]:
-    """Of `first[i + lag]` with `second[i]` for all lags within `most_lag`, and the points that count."""
-    size = 1 << int(max(len(first), len(second), most_lag + 1) + most_lag).bit_length()
-    (a, a_squared, a_present), (b, b_squared, b_present) = (
-        [np.fft.rfft(each, size) for each in (np.nan_to_num(x), np.nan_to_num(x) ** 2, ~np.isnan(x))]
-        for x in (first, second)
-    )
-    products, energy_a, energy_b, counts = (
-        np.roll(np.fft.irfft(x * y.conj(), size), most_lag)[: 2 * most_lag + 1]
-        for x, y in ((a, b), (a_squared, b_present), (a_present, b_squared), (a_present, b_present))
-    )
-    # A short or flat overlap fits anything.
-    enough = (
-        (counts >= max(counts.max() / 4, _FEWEST_CHANGES * width))
-        & (energy_a > 1e-6 * energy_a.max())
-        & (energy_b > 1e-6 * energy_b.max())
-    )
-    enough &= (energy_a > 0) & (energy_b > 0)
-    return np.where(enough, products / np.sqrt(np.where(enough, energy_a * energy_b, 1)), 0), counts
 
 
 def _count_changes(first: FloatArray, second: FloatArray, lag: int) -> float:

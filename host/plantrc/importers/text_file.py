@@ -13,9 +13,9 @@ from plantrc.errors import PlantrcError
 MAX_LINE_CHARS = 1_000_000
 HEAD_BYTES = 2 << 20
 BLOCK_BYTES = 4 << 20
+DEFAULT_ENCODING = "utf-8-sig"
 
 _MOST_QUOTED_LINES = 1000
-_DEFAULT_ENCODING = "utf-8-sig"
 _LONE_CR = re.compile(rb"\r[^\n]")
 # What a power cut or an old program leaves at the end of a file.
 _PADDING = b"\0\x1a"
@@ -85,7 +85,7 @@ class TextFile:
         """With every kind of line end turned into a line feed."""
         try:
             errors = "replace" if self.tolerant else "strict"
-            text = io.TextIOWrapper(io.BytesIO(data.rstrip(_PADDING)), _DEFAULT_ENCODING, errors).read()
+            text = io.TextIOWrapper(io.BytesIO(data.rstrip(_PADDING)), DEFAULT_ENCODING, errors).read()
         except UnicodeDecodeError as error:
             line = first_line + data.count(b"\n", 0, error.start)
             raise _undecodable(f"{self.source}, line {line},", "UTF-8", error) from error
@@ -115,7 +115,7 @@ def open_text(path: Path, encoding: str | None, max_bytes: int) -> TextFile:
         for signatures, advice in _FOREIGN_FORMATS.items():
             if start.startswith(signatures):
                 raise PlantrcError(f"{path} is {advice}")
-        if encoding not in (None, _DEFAULT_ENCODING):
+        if encoding not in (None, DEFAULT_ENCODING):
             return TextFile.of(path.read_text(encoding=encoding), str(path))
         if _LONE_CR.search(start):
             data = re.sub(rb"\r\n?", b"\n", path.read_bytes())
