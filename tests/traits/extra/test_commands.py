@@ -209,3 +209,14 @@ def test_the_manual_runs_as_shown(cli, plants, tmp_path):
     exec(code, names)
     assert (tmp_path / "area.png").exists() and names["r2"] > 0.5
     assert_allclose(names["areas"], pd.read_csv("predicted.csv").area)
+
+
+def test_a_table_of_labels_is_enough_for_every_command(cli, plants, write_table):
+    labels = pd.read_csv(plants / "labels.csv")
+    known = labels.area.mask(labels.index < 3)
+    table = write_table(image=[plants / name for name in labels.image], area=known, fold=labels.index % 3)
+    arguments = (table, "--target", "area", "--log", "--fold-column", "fold", "--json")
+    assert json.loads(cli("traits", "train", *arguments).stdout)["written"] == ["traits-model.json"]
+    predicted = json.loads(cli("traits", "predict", *arguments).stdout)["predictions"]
+    assert np.corrcoef([each["area"] for each in predicted], labels.area)[0, 1] > 0.9
+    assert json.loads(cli("traits", "map", *arguments).stdout)["photographs"] == 30
