@@ -119,8 +119,8 @@ def predict(sowing_date: datetime | None, output: Path | None, overwrite: bool, 
     model is first trained on --observations, and predicts the rows that have no flowering time. The output
     is CSV or Parquet.
     """
-    from plantrc.flowering.forecasting import forecast_flowering
     from plantrc.flowering.terminal import print_forecast
+    from plantrc.forecasting import forecast_flowering
     from plantrc.report.table_file import check_table_name
 
     if output:

@@ -1,4 +1,7 @@
-"""`plantrc flowering predict` as a function: from a model or a trial, and any kind of weather, to dates."""
+"""`plantrc flowering predict` as a function: from a model or a trial, and any kind of weather, to dates.
+
+It stands outside `flowering` because it reads schedules and rigs, of which analysis knows nothing.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
