@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import combinations, count
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Unpack
 
@@ -13,10 +14,10 @@ from plantrc.batch.workers import Workers
 from plantrc.dataset.frames import table_for
 from plantrc.dataset.table import Dataset
 from plantrc.errors import PlantrcError
-from plantrc.importers.loading import Reading, load_dataset
+from plantrc.importers.loading import Data, Reading, load_dataset
 from plantrc.study.benchmark_plan import BenchmarkOptions
 from plantrc.study.comparison import Comparison, RunResult
-from plantrc.study.evaluation import Data, EvaluationOptions, background_of
+from plantrc.study.evaluation import EvaluationOptions, background_of
 from plantrc.study.full_study import run_study
 from plantrc.study.transfer import Readouts, portable_readouts, score_transfer, share_rows
 
@@ -63,7 +64,7 @@ def compare_runs(
     False, a run's results are kept as soon as they are there, so a study that was interrupted continues.
     `on_progress` gets the steps done and in all.
     """
-    if isinstance(runs, str | Path | Dataset) or not runs:
+    if isinstance(runs, str) or not isinstance(runs, Sequence) or not runs:
         raise PlantrcError("give a list of runs to compare")
     store = Cache() if cache is True else cache or None
     sources = [_source(run) for run in runs]
@@ -114,8 +115,8 @@ def _note_shared_rows(studies: Sequence[dict[str, Any]]) -> None:
 
 def _source(data: Data) -> Source:
     """Workers may have another working directory."""
-    if isinstance(data, Dataset):
-        return data
+    if not isinstance(data, str | PathLike):
+        return load_dataset(data)
     if not Path(data).exists():
         raise PlantrcError(f"{data} does not exist")
     return Path(data).absolute()
@@ -125,7 +126,7 @@ def _named(study: dict[str, Any], run: Data, control: Data | None) -> RunResult:
     """As the user calls them now, whatever they were called when they were cached."""
 
     def name(data: Data) -> str:
-        return data.source if isinstance(data, Dataset) else str(Path(data))
+        return str(Path(data)) if isinstance(data, str | PathLike) else load_dataset(data).source
 
     document = study["document"] | {"source": name(run)}
     if document["control"]:

@@ -23,8 +23,8 @@ from plantrc.explain.permutation import (
 )
 from plantrc.explain.results import Explanation, Subject
 from plantrc.explain.sample import Fold, Sample, draw_sample
+from plantrc.importers.loading import Data, load_dataset
 from plantrc.readout.splits import SplitRule, split_rows
-from plantrc.study.evaluation import Data, as_dataset
 
 FAMILIES = ("ridge", "random_forest", "xgboost", "svm")
 MAX_COLUMNS = 1000
@@ -59,7 +59,7 @@ def explain_target(
     The candidates are the state, and any `inputs` that are named. Left out, `state` is a run's own, or
     all other columns of a table. Columns that correlate above `group_above` are shuffled together.
     """
-    data = table_for(as_dataset(data), state)
+    data = table_for(load_dataset(data), state)
     rule = SplitRule.parse(data, split, exclude)
     columns = _select(data, target, state, inputs, rule)
     target = columns.targets[0]

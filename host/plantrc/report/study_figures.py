@@ -162,12 +162,14 @@ def stationarity_figure(maps: Sequence[Stationarity], simulated: bool) -> Figure
         simulated, [1.26] * n_rows, _MAPS_IN_A_ROW, gap_in=0.7, legend=["a colour", "bar" * 50]
     )
     cells = [axes for row in grid for axes in row]
-    for axes, each in zip(cells, maps, strict=False):
+    for place, (axes, each) in enumerate(zip(cells, maps, strict=False)):
         mesh = axes.pcolormesh(np.ma.masked_invalid(each.nmse), cmap="viridis_r", vmin=0, vmax=1)
         shown = range(0, len(each.days), -(-len(each.days) // 4))
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_ticks([index + 0.5 for index in shown], [str(each.days[index]) for index in shown])
         axes.invert_yaxis()
+        # Ticks are most of what a figure costs to draw.
+        axes.yaxis.set_visible(place % _MAPS_IN_A_ROW == 0 or each.days != maps[place - 1].days)
         axes.set_title(short_label(each.task, longest=24), size=8.5)
         axes.set_xlabel("test day")
     for axes in cells[len(maps) :]:

@@ -14,6 +14,7 @@ from plantrc.dataset.glitches import find_glitches, without_glitches
 from plantrc.dataset.table import is_present
 from plantrc.durations import parse_duration_ms
 from plantrc.errors import PlantrcError
+from plantrc.importers.loading import Data, load_dataset
 from plantrc.readout.filters import hour_of_day
 from plantrc.readout.model import Model, Target
 from plantrc.readout.model_file import as_model
@@ -24,7 +25,6 @@ from plantrc.readout.uncertainty import Interval, inverse_spread
 from plantrc.sensing.sample import Sample
 from plantrc.sensing.transfer import with_readings
 from plantrc.sensing.validation import FoldedRidge, Folds
-from plantrc.study.evaluation import Data, as_dataset
 
 _FEWEST_ROWS = 12
 # A shorter stretch shows where a channel lies, but not how much it moves.
@@ -56,7 +56,7 @@ def adapt(
     target's new readings.
     """
     model = as_model(model).with_targets(targets)
-    data = table_for(as_dataset(data), model.state_names)
+    data = table_for(load_dataset(data), model.state_names)
     model, notices = with_readings(model, data)
     simulated = Predictions(model, data).simulated
     usable = split_rows(data, SplitRule.parse(data, "days", exclude)).labels != DROPPED

@@ -8,13 +8,14 @@ from typing import Any, get_args
 
 from plantrc.dataset.frames import table_for
 from plantrc.errors import PlantrcError
+from plantrc.importers.loading import Data, load_dataset
 from plantrc.readout.model import Model, ReadoutKind
 from plantrc.readout.model_file import as_model
 from plantrc.readout.prediction import Predictions
 from plantrc.readout.splits import LAST_QUARTER, TEST
 from plantrc.sensing.fitting import FEWEST_ROWS_TO_BLEND, fit_model
 from plantrc.sensing.measuring import ErrorSums, Measured, measure, sum_by_block
-from plantrc.study.evaluation import Data, as_dataset, evaluate
+from plantrc.study.evaluation import evaluate
 from plantrc.study.results import Evaluation
 
 
@@ -111,7 +112,7 @@ def train_evaluated(
 def predict(model: Model | Path | str, data: Data) -> Predictions:
     """A model's estimates for every row of `data`, to be read or written to a file."""
     model = as_model(model)
-    return Predictions(model, table_for(as_dataset(data), model.state_names))
+    return Predictions(model, table_for(load_dataset(data), model.state_names))
 
 
 def _check_kind(readout: str) -> None:

@@ -13,13 +13,13 @@ from plantrc.dataset.glitches import find_glitches, without_glitches
 from plantrc.dataset.selection import list_names
 from plantrc.dataset.table import BoolArray, Dataset, IntArray, is_present
 from plantrc.errors import PlantrcError
+from plantrc.importers.loading import Data, load_dataset
 from plantrc.readout.model import Model, Seen
 from plantrc.readout.model_file import as_model
 from plantrc.readout.prediction import Predictions
 from plantrc.readout.running import check_columns, check_unit
 from plantrc.readout.splits import DROPPED, TEST, SplitRule, split_rows
 from plantrc.sensing.measuring import measure
-from plantrc.study.evaluation import Data, as_dataset
 
 # Sampling noise alone leaves a few rows outside the range of training.
 _SHARE_OUTSIDE_WORTH_A_NOTICE = 0.2
@@ -71,7 +71,7 @@ def score_model(
     With `split`, only that rule's test rows count. Rows where an `exclude` column is true are left out.
     """
     model = as_model(model).with_targets(targets)
-    data = table_for(as_dataset(data), model.state_names)
+    data = table_for(load_dataset(data), model.state_names)
     model, notices = with_readings(model, data)
     parted = split_rows(data, SplitRule.parse(data, split or "days", exclude), (), model.state_names)
     scored = parted.parts() == TEST if split else parted.labels != DROPPED

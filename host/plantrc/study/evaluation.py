@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TypedDict
 
 import numpy as np
@@ -21,7 +20,7 @@ from plantrc.dataset.selection import (
 from plantrc.dataset.table import Dataset
 from plantrc.dataset.wide import MOST_NARROW_CHANNELS, in_memory
 from plantrc.errors import PlantrcError
-from plantrc.importers.loading import load_dataset
+from plantrc.importers.loading import Data, load_dataset
 from plantrc.readout.blocks import FEWEST_DAYS
 from plantrc.readout.splits import TEST, TRAIN, SplitRule, split_rows
 from plantrc.study.benchmark_columns import with_benchmarks
@@ -30,8 +29,6 @@ from plantrc.study.results import Evaluation
 from plantrc.study.scoring import Scored
 from plantrc.study.verdicts import judge
 from plantrc.study.wide_scoring import score_any_width
-
-Data = Dataset | Path | str
 
 EVERY_TASK = "all"
 
@@ -52,10 +49,6 @@ class EvaluationOptions(TypedDict, total=False):
 def task_kinds(tasks: Sequence[str]) -> list[str]:
     """From a list, or from text with commas between."""
     return ",".join(as_list(tasks)).replace(",", " ").split()
-
-
-def as_dataset(data: Data) -> Dataset:
-    return data if isinstance(data, Dataset) else load_dataset(data)
 
 
 def background_of(source: str) -> str:
@@ -87,7 +80,7 @@ def evaluate(
     """
     if alpha is not None and not 0 <= alpha < math.inf:
         raise PlantrcError(f"--alpha must be a number from 0 up, not {alpha}")
-    data = table_for(as_dataset(data), state)
+    data = table_for(load_dataset(data), state)
     rule = SplitRule.parse(data, split, exclude)
     kinds, benchmarks = task_kinds(tasks), benchmarks or BenchmarkOptions()
     only_targets = bool(targets and not inputs)
@@ -102,7 +95,7 @@ def evaluate(
     data = _held_if_wide(data, columns, rule)
     plant = method.score(data, columns, rule)
     if control is not None:
-        control = as_dataset(control)
+        control = load_dataset(control)
         control = control.frames if control.frames and data.scene else control
     elif data.scene and data.scene.background and set(columns.state) <= set(data.scene.plant):
         control, state = _background(data), ()

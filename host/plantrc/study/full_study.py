@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack
 from plantrc.dataset.grid import Grid
 from plantrc.dataset.selection import TASK_KINDS
 from plantrc.errors import PlantrcError
+from plantrc.importers.loading import Data
 from plantrc.readout.splits import DROPPED
 from plantrc.readout.tally import tally_rows
 from plantrc.study.benchmark_plan import BenchmarkOptions, choose_driver
 from plantrc.study.camera import CameraFindings, study_camera
-from plantrc.study.evaluation import EVERY_TASK, Data, EvaluationOptions, evaluate, task_kinds
+from plantrc.study.evaluation import EVERY_TASK, EvaluationOptions, evaluate, task_kinds
 from plantrc.study.properties import Measure, measure_properties
 from plantrc.study.results import Evaluation, Row, as_frame
 from plantrc.study.stationarity import Stationarity, measure_stationarity
