@@ -1,6 +1,6 @@
 """Score `--readout best` and `board` beside the linear readout, and print Markdown tables.
 
-python benchmarks/soft_sensor_accuracy.py [--parts real simulated transfer] [--seeds 311 312 ...]
+python benchmarks/soft_sensor_accuracy.py [--parts real simulated transfer script] [--seeds 311 312 ...]
 """
 
 import argparse
@@ -8,8 +8,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from simulated_runs import STATE, TARGETS, simulate
+from soft_sensor_reference import last_quarter_nmse
 
 from plantrc.dataset.table import Dataset
 from plantrc.importers.loading import dataset_from_frame, load_dataset
@@ -86,9 +88,25 @@ def transfer(cases: Sequence[tuple[str, dict[ReadoutKind, Model], Dataset]]) -> 
     print_table(["Readout", "Adapted on", *(f"`{name}`" for name in TARGETS), "Covered, %"], rows)
 
 
+def beside_the_script(models: Sequence[Model], tables: Sequence[pd.DataFrame]) -> None:
+    """`best` beside the scikit-learn script, on the same plants."""
+    ours = np.array([[target.held_out.nmse for target in model.targets] for model in models])
+    theirs = np.array([[scores[name] for name in TARGETS] for scores in map(last_quarter_nmse, tables)])
+    rows = [
+        [
+            label,
+            f"{geometric_mean(own):.3f}",
+            f"{geometric_mean(other):.3f}",
+            f"{np.sum(own < other)} of {own.size}",
+        ]
+        for label, own, other in (*zip(TARGETS, ours.T, theirs.T, strict=True), ("All", ours, theirs))
+    ]
+    print_table(["Target", "best", "script", "best is lower in"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["real", "simulated", "transfer"]
+    parts = ["real", "simulated", "transfer", "script"]
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--seeds", nargs="+", type=int, default=range(311, 317))
     options = parser.parse_args()
@@ -98,13 +116,16 @@ def main() -> None:
             data = load_dataset(RESERVOIRS / name / "table.csv")
             cases.append((f"{name} ", train_each(data, *COLUMNS[name]), data))
         summarise(cases, "All 7")
-    if {"simulated", "transfer"} & set(options.parts):
-        runs = [dataset_from_frame(simulate(seed, step_s=60)) for seed in options.seeds]
+    if set(options.parts) - {"real"}:
+        tables = [simulate(seed, step_s=60) for seed in options.seeds]
+        runs = map(dataset_from_frame, tables)
         cases = [("", train_each(data, STATE, TARGETS), data) for data in runs]
         if "simulated" in options.parts:
             summarise(cases, "All")
         if "transfer" in options.parts:
             transfer(cases)
+        if "script" in options.parts:
+            beside_the_script([models["best"] for _, models, _ in cases], tables)
 
 
 if __name__ == "__main__":

@@ -57,8 +57,8 @@ def fit_and_predict(name: str, features: Any, targets: Any, unseen: Any, n_trees
     return make_pipeline(*steps).fit(features, targets).predict(unseen)
 
 
-def main(path: str) -> None:
-    table = pd.read_parquet(path).set_index("time")
+def last_quarter_nmse(table: pd.DataFrame) -> dict[str, float]:
+    table = table.set_index("time")
     names = [name for name in table.columns if not name.startswith("leaf_thickness")]
     targets, n_train = table[names].to_numpy(), len(table) * 3 // 4
     rows = np.arange(0, n_train, -(-n_train // MOST_ROWS))
@@ -78,8 +78,8 @@ def main(path: str) -> None:
         shares = nnls(np.array(forward)[:, :, index].T, checked[:, index])[0]
         errors = shares @ np.array(final)[:, :, index] - tested[:, index]
         scores[name] = float(np.mean(errors**2) / tested[:, index].var())
-    print(json.dumps(scores))
+    return scores
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    print(json.dumps(last_quarter_nmse(pd.read_parquet(sys.argv[1]))))

@@ -1,13 +1,16 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from plantrc.dataset.frames import with_camera
 from plantrc.errors import PlantrcError
 from plantrc.explain.sensors import FAMILIES, explain_target
 from plantrc.importers.loading import dataset_from_frame
 from plantrc.report.importance import write_explanation
+from plantrc.run.manifest import Column
 
 ROWS_A_DAY = 96
 
@@ -84,6 +87,23 @@ def test_holes_glitches_and_dead_columns_do_not_change_the_finding():
     assert result.agreed == ["twin_a + twin_b", "lamp"]
     assert result.voters == list(FAMILIES)
     assert {"Left out, as mostly missing: slow.", "Left out, as constant: dead."} <= {*result.subject.notices}
+
+
+def test_a_run_with_a_camera_is_explained_by_its_frames_unless_its_clips_are_named():
+    def with_state(frame, names):
+        data = dataset_from_frame(frame)
+        return replace(data, columns={**data.columns, **dict.fromkeys(names, Column(role="state"))})
+
+    frame = record()
+    pixels = {f"pixel_{n}": frame.twin_a + 0.01 * n * frame.slow for n in range(5)}
+    camera = with_state(pd.DataFrame({"time": frame.time, **pixels})[::2], pixels)
+    run = with_camera(with_state(frame, ["twin_b", "white"]), camera)
+
+    by_camera = explain_target(run, "flow", split="last:0.5")
+    assert [driver.members for driver in by_camera.drivers] == [tuple(pixels)]
+    assert by_camera.findings()[0].endswith("relies on: pixel_0 + 4 more.")
+    assert "--group-above" in by_camera.findings()[1]
+    assert explain_target(run, "flow", state=["twin_b", "white"], split="last:0.5").agreed == ["twin_b"]
 
 
 @pytest.mark.parametrize(

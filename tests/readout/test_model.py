@@ -35,6 +35,13 @@ def test_a_saved_model_comes_back_the_same(training, saved):
     assert load_model(saved) == training.model
     with pytest.raises(PlantrcError, match="already exists"):
         save_model(training.model, saved)
+    with pytest.raises(PlantrcError, match=r"not a Training; pass its \.model"):
+        save_model(training, saved)
+
+
+def test_a_notebook_prints_little(training):
+    assert "linear model of y0, y1" in repr(training)
+    assert len(repr(training) + repr(predict(training.model, training.evaluation.data))) < 200
 
 
 def test_the_model_has_the_score_and_range_that_it_states(training, saved):

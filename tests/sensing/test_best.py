@@ -113,7 +113,7 @@ def test_batches_of_any_size_give_what_predict_does(refresh_s):
         latest = live.update(TIME_S[rows] * 10**6, {name: values[rows] for name, values in columns.items()})
         if len(rows):
             assert latest["curved"] == pytest.approx(whole["curved"][rows[-1]], nan_ok=True)
-            assert live.intervals["curved"][1] == pytest.approx(whole["curved_high"][rows[-1]], nan_ok=True)
+            assert live.outside_range == whole["outside_range"][rows[-1]]
 
 
 def test_estimates_are_held_only_where_the_target_is_slow(monkeypatch):

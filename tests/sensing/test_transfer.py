@@ -91,7 +91,7 @@ def test_data_that_does_not_fit_is_explained():
         score_model(in_kpa, dataset(TIME_S, NEXT_RUN, described={"driver": Column("hPa")}))
 
 
-def test_the_commands_of_the_manual(cli):
+def test_the_commands_train_predict_adapt_and_score(cli):
     for name, (time_s, columns) in {"run.csv": plant(), "next.csv": (TIME_S, OTHER_CLIPS)}.items():
         pd.DataFrame({"time": pd.to_datetime(time_s, unit="s"), **columns}).to_csv(name, index=False)
     options = ["train", "run.csv", "--state", "s*", "--target", "driver", "--readout", "board"]
@@ -100,10 +100,8 @@ def test_the_commands_of_the_manual(cli):
     assert max(score["nmse"], score["nmse_last"]) < 0.2 * score["baselines"]["linear"]
     assert score["nmse"] != score["nmse_last"] and score["baselines"]["clock"] > 0.9
 
-    assert (
-        "outside the range of training"
-        in cli("predict", "model.json", "next.csv", "-o", "out.parquet").stderr
-    )
+    notices = cli("predict", "model.json", "next.csv", "-o", "out.parquet").stderr
+    assert "outside the range of training in 100 %" in notices and "plantrc adapt" in notices
     assert pd.read_parquet("out.parquet").outside_range.all()
     save_model(trained().model, "best.json")
     assert "on 96 rows" in cli("adapt", "best.json", "next.csv", "--first", "1d", "-o", "new.json").stdout

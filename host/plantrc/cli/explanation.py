@@ -67,4 +67,4 @@ def explain(data: Path, report: Path | None, overwrite: bool, **options: Any) ->
 
     check_report(report, overwrite, data)
     dataset = load_dataset(data, **take(options, READING))
-    return explained(explain_target(dataset, progress=counting("Shuffling"), **options), report, overwrite)
+    return explained(explain_target(dataset, on_progress=counting("Shuffling"), **options), report, overwrite)

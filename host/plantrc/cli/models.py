@@ -52,11 +52,9 @@ def train(data: Path, output: Path, readout: "ReadoutKind", overwrite: bool, **o
     (dataset,) = load_with([data], options)
 
     from plantrc.readout.model_file import save_model
-    from plantrc.sensing.training import train_evaluated
-    from plantrc.study.evaluation import evaluate
+    from plantrc.sensing.training import train
 
-    evaluation = evaluate(dataset, **options)
-    training = train_evaluated(evaluation, readout, counting("Training"), alpha=options["alpha"])
+    training = train(dataset, readout=readout, on_progress=counting("Training"), **options)
     save_model(training.model, output, overwrite=overwrite)
 
     def show() -> None:
@@ -89,14 +87,9 @@ def predict(model: Path, data: Path, output: Path, overwrite: bool, **reading: A
     predictions = training.predict(load_model(model), load_dataset(data, **reading))
     written = predictions.write_parquet(output, overwrite=overwrite)
     names = ", ".join(_target_names(predictions.model))
-    notices = [*predictions.notices]
-    if n_null := written.rows - written.rows_estimated:
-        notices.append(f"{n_null:,} rows are null, as part of the state is missing or a glitch there.")
-    if written.rows_outside_range:
-        notices.append(f"In {written.rows_outside_range:,} rows the state is outside the range of training.")
     return Outcome(
         asdict(written) | {"simulated": predictions.simulated},
-        notices=notices,
+        notices=[*predictions.notices, *written.notices],
         written={output: f"{written.rows:,} rows of {names}{' (SIMULATED)' * predictions.simulated}"},
     )
 

@@ -8,15 +8,11 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from plantrc.dataset.table import FloatArray
+from plantrc.dataset.table import BoolArray, FloatArray
 from plantrc.errors import PlantrcError
 from plantrc.explain.results import Agreement, Driver, Explanation, Family, Importance, Subject
 from plantrc.study.statistics import t_critical
-
-Mask = NDArray[np.bool_]
-Progress = Callable[[int, int], None]
 
 GROUP_ABOVE = 0.85
 FEWEST_BLOCKS = 3
@@ -34,16 +30,12 @@ class HeldOut:
     `error_of_mean` is that of a constant guess.
     """
 
-    errors: Callable[[Mask], FloatArray]
+    errors: Callable[[BoolArray], FloatArray]
     error_of_mean: float
     weight: float = 1.0
 
 
-def no_progress(_done: int, _total: int) -> None:
-    pass
-
-
-def shuffled(own: FloatArray, donors: FloatArray, mask: Mask) -> FloatArray:
+def shuffled(own: FloatArray, donors: FloatArray, mask: BoolArray) -> FloatArray:
     """`own`, (..., n_features), once for each of `donors`, (n_donors, ..., n_features), which lend `mask`."""
     return np.where(mask, donors, own) if mask.any() else own[None]
 
@@ -109,7 +101,7 @@ def measure_importance(
     return Explanation(subject, n_blocks, skills, tuple(driver(int(group)) for group in order))
 
 
-def _agreement(votes: Mask) -> Agreement:
+def _agreement(votes: BoolArray) -> Agreement:
     if not votes.any():
         return "none"
     return "all" if votes.all() and len(votes) > 1 else "some"

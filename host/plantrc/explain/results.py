@@ -12,6 +12,7 @@ Agreement = Literal["all", "some", "none"]
 
 FAMILY_TITLES = {"ridge": "Ridge", "random_forest": "Random forest", "xgboost": "XGBoost", "svm": "SVM"}
 _FEWEST_TO_CORRELATE = 3
+_MOST_MEMBERS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,14 @@ class Driver:
     @property
     def name(self) -> str:
         return " + ".join(self.members)
+
+    @property
+    def label_parts(self) -> list[str]:
+        """The name in pieces, one for each member; of a large group, the first and a count."""
+        first, *others = self.members
+        if len(self.members) > _MOST_MEMBERS_NAMED:
+            return [first, f"+ {len(others)} more"]
+        return [first, *(f"+ {name}" for name in others)]
 
 
 @dataclass(frozen=True)
@@ -83,13 +92,11 @@ class Explanation:
         """Spearman's, averaged over pairs of families. The drivers that do not matter to one tie for last."""
         if len(self.drivers) < _FEWEST_TO_CORRELATE:
             return None
-        ranks = []
-        for family in self.voters:
-            scores = [driver.families[family] for driver in self.drivers]
-            values = np.array([score.importance * score.matters for score in scores])
-            if values.any():
-                ranks.append(np.sign(values[:, None] - values).sum(axis=1))
-        pairs = [np.corrcoef(*pair)[0, 1] for pair in combinations(filter(np.any, ranks), 2)]
+        from scipy.stats import spearmanr  # slow to import
+
+        scores = ([driver.families[family] for driver in self.drivers] for family in self.voters)
+        values = ([score.importance * score.matters for score in each] for each in scores)
+        pairs = [spearmanr(*pair).statistic for pair in combinations(filter(np.ptp, values), 2)]
         return float(np.mean(pairs)) if pairs else None
 
     def findings(self) -> list[str]:
@@ -97,17 +104,22 @@ class Explanation:
         if not self.voters:
             return [f"No family predicts {self.subject.target}, so there is nothing to explain."]
         lines = [
-            f"Every family that predicts relies on: {', '.join(self.agreed)}."
+            f"Every family that predicts relies on: {', '.join(self._labels('all'))}."
             if self.agreed
             else "No driver matters to several families and to all that predict, so there is no finding."
         ]
-        if disputed := [driver.name for driver in self.drivers if driver.agreement == "some"]:
+        if disputed := self._labels("some"):
             lines.append(f"Shown in some families only, and so no finding: {list_names(disputed)}.")
+        if len(self.drivers) == 1 and len(self.drivers[0].members) > 1:
+            lines.append("All columns move together; a higher --group-above may tell them apart.")
         if idle := [FAMILY_TITLES[name] for name in self.families if name not in self.voters]:
             lines.append(f"No better than the mean, and so left out of the agreement: {', '.join(idle)}.")
         if (correlation := self.rank_correlation) is not None:
             lines.append(f"The families' rankings correlate at {correlation:.2f} (1 is the same order).")
         return lines
+
+    def _labels(self, agreement: Agreement) -> list[str]:
+        return [" ".join(driver.label_parts) for driver in self.drivers if driver.agreement == agreement]
 
     def to_json(self) -> dict[str, Any]:
         return {

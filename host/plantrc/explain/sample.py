@@ -7,9 +7,9 @@ import numpy as np
 
 from plantrc.dataset.glitches import find_glitches, without_glitches
 from plantrc.dataset.selection import list_names
-from plantrc.dataset.table import Dataset, FloatArray, IntArray, is_present
+from plantrc.dataset.table import BoolArray, Dataset, FloatArray, IntArray, is_present
 from plantrc.errors import PlantrcError
-from plantrc.explain.permutation import FEWEST_BLOCKS, Mask
+from plantrc.explain.permutation import FEWEST_BLOCKS
 from plantrc.readout.blocks import FEWEST_DAYS
 from plantrc.readout.splits import TEST, TRAIN, Split
 
@@ -38,7 +38,7 @@ class Sample:
     features: FloatArray
     target: FloatArray
     block: IntArray
-    is_test: Mask
+    is_test: BoolArray
     notices: tuple[str, ...]
 
     def folds(self, split: Split) -> list[Fold]:

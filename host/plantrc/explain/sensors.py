@@ -1,23 +1,20 @@
 """`plantrc explain` as a function: which sensors a target is read from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 
 from plantrc.dataset.frames import table_for
 from plantrc.dataset.selection import Selection, list_names, match_columns, select_columns
-from plantrc.dataset.table import Dataset, FloatArray, IntArray
+from plantrc.dataset.table import BoolArray, Dataset, FloatArray, IntArray
 from plantrc.errors import PlantrcError
 from plantrc.explain import families
 from plantrc.explain.permutation import (
     GROUP_ABOVE,
     HeldOut,
-    Mask,
-    Progress,
     group_features,
     measure_importance,
-    no_progress,
     rank_correlations,
     shuffled,
 )
@@ -52,12 +49,13 @@ def explain_target(
     split: str = "days",
     exclude: Sequence[str] = (),
     group_above: float = GROUP_ABOVE,
-    progress: Progress = no_progress,
+    on_progress: Callable[[int, int], None] | None = None,
 ) -> Explanation:
     """Permutation importance for `target` in ridge, a random forest, XGBoost and an SVM.
 
     The candidates are the state, and any `inputs` that are named. Left out, `state` is a run's own, or
     all other columns of a table. Columns that correlate above `group_above` are shuffled together.
+    `split` and `exclude` are those of `evaluate`. `on_progress` gets the blocks of time done and in all.
     """
     data = table_for(load_dataset(data), state)
     rule = SplitRule.parse(data, split, exclude)
@@ -79,7 +77,7 @@ def explain_target(
         method = f"{row_split.description}, in {n_blocks} blocks of time"
     notices = (*data.notices, *columns.notices, *sample.notices)
     subject = Subject(data.source, target, "NMSE", "block of time", method, data.simulated, notices)
-    return measure_importance(subject, FAMILIES, sample.names, groups, _held_out(sample, folds, progress))
+    return measure_importance(subject, FAMILIES, sample.names, groups, _held_out(sample, folds, on_progress))
 
 
 def _select(
@@ -108,7 +106,9 @@ def _correlations(sample: Sample) -> FloatArray:
     return np.minimum(rank_correlations(features), rank_correlations(inside))
 
 
-def _held_out(sample: Sample, folds: list[Fold], progress: Progress) -> Iterator[HeldOut]:
+def _held_out(
+    sample: Sample, folds: list[Fold], on_progress: Callable[[int, int], None] | None
+) -> Iterator[HeldOut]:
     generator = np.random.default_rng(0)
     blocks = [block for fold in folds for block in fold.blocks]
     tested = np.concatenate(blocks)
@@ -138,7 +138,8 @@ def _held_out(sample: Sample, folds: list[Fold], progress: Progress) -> Iterator
             error_of_mean = float(np.mean((target - sample.target[tested].mean()) ** 2)) / variance
             yield HeldOut(errors, error_of_mean, len(block))
             n_done += 1
-            progress(n_done, len(blocks))
+            if on_progress:
+                on_progress(n_done, len(blocks))
 
 
 def _donor_rows(n_rows: int, blocks: list[IntArray], generator: np.random.Generator) -> IntArray:
@@ -158,7 +159,7 @@ def _nmse(
     donors: FloatArray,
     target: FloatArray,
     variance: float,
-    mask: Mask,
+    mask: BoolArray,
 ) -> FloatArray:
     rows = shuffled(own, donors, mask).reshape(-1, own.shape[1])
     estimates = np.array([model.predict(rows).reshape(-1, len(target)) for model in models])

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from plantrc.dataset.table import FloatArray, IntArray
+from plantrc.dataset.table import BoolArray, FloatArray, IntArray
 from plantrc.explain.permutation import (
     GROUP_ABOVE,
     HeldOut,
-    Mask,
     group_features,
     measure_importance,
     rank_correlations,
@@ -71,7 +70,7 @@ class _Season:
     effects: FloatArray
     strangers: FloatArray
 
-    def errors(self, mask: Mask) -> FloatArray:
+    def errors(self, mask: BoolArray) -> FloatArray:
         variants = shuffled(self.features, self.donors, mask[:-1])
         effects = (self.strangers if mask[-1] else self.effects)[..., _FAMILY_COLUMNS]
         # The horizon is far off, and the families need not be asked about the days after flowering.
@@ -129,6 +128,6 @@ def _held_out(trial: Trial, folds: IntArray, on_progress: Progress | None) -> It
             on_progress(fold + 1, int(folds.max()) + 1)
 
 
-def _mean_errors(seasons: list[_Season]) -> Callable[[Mask], FloatArray]:
+def _mean_errors(seasons: list[_Season]) -> Callable[[BoolArray], FloatArray]:
     weights = [len(season.days) for season in seasons]
     return lambda mask: np.average([season.errors(mask) for season in seasons], axis=0, weights=weights)

@@ -182,6 +182,11 @@ class Model:
             if target.blend and not (self.features and self.features.fits(target.blend)):
                 raise ValueError(f"the blend of {target.name} does not fit the features")
 
+    def __repr__(self) -> str:
+        """Short, as a notebook prints it."""
+        targets = list_names([target.name for target in self.targets])
+        return f"<{self.readout} model of {targets}, from {len(self.state)} channels>"
+
     @property
     def state_names(self) -> list[str]:
         return [channel.name for channel in self.state]

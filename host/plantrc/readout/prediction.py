@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from plantrc.dataset.arrays import from_floats, from_integers, from_mask
 from plantrc.dataset.daytime import usual_step_us
 from plantrc.dataset.selection import list_names
 from plantrc.dataset.table import BoolArray, Dataset, FloatArray
@@ -31,7 +32,11 @@ from plantrc.run.manifest import SIMULATED_METADATA
 TIME_COLUMN = "time"
 RANGE_COLUMN = "outside_range"
 LOW_SUFFIX, HIGH_SUFFIX = "_low", "_high"
+ADVICE_TO_ADAPT = "If the clips were moved or the plant is another, run plantrc adapt."
+SIMULATED_MODEL_NOTICE = "The model was trained on simulated data, and says nothing about a real plant."
 _STEP_RATIO_WORTH_A_NOTICE = 2
+# Sampling noise and weather alone leave some rows outside the range of training.
+_SHARE_OUTSIDE_WORTH_A_NOTICE = 0.2
 
 
 @dataclass(frozen=True)
@@ -40,13 +45,22 @@ class Written:
     rows_estimated: int
     rows_outside_range: int
 
+    @property
+    def notices(self) -> list[str]:
+        notices = range_notices(self.rows_outside_range / max(self.rows, 1))
+        if self.rows_outside_range and not notices:
+            notices.append(f"In {self.rows_outside_range:,} rows the state is outside the range of training.")
+        if n_null := self.rows - self.rows_estimated:
+            notices.append(f"{n_null:,} rows are null, as part of the state is missing or a glitch there.")
+        return notices
+
 
 @dataclass(frozen=True)
 class Predictions:
     """A model and data that are known to fit each other. Estimates are computed when asked for."""
 
     model: Model
-    data: Dataset
+    data: Dataset = field(repr=False)
 
     def __post_init__(self) -> None:
         model, data = self.model, self.data
@@ -73,7 +87,7 @@ class Predictions:
                     "The data is not in the time zone of training; the model goes by the data's time of day."
                 )
         if model.simulated and not data.simulated:
-            notices.append("The model was trained on simulated data, and says nothing about a real plant.")
+            notices.append(SIMULATED_MODEL_NOTICE)
         return tuple(notices)
 
     def chunks(
@@ -95,14 +109,11 @@ class Predictions:
 
     def read(self) -> dict[str, NDArray[Any]]:
         """The columns that `write_parquet` writes, but for the time, each (n_rows,) with NaN for null."""
-        names = self._schema().names[1:]
-        columns = {
-            name: np.empty(self.data.n_rows, bool if name == RANGE_COLUMN else float) for name in names
-        }
+        names = self._schema().names[1:-1]
+        numbers, outside = np.empty((len(names), self.data.n_rows)), np.empty(self.data.n_rows, bool)
         for rows, estimates, _ in self.chunks():
-            for column, values in zip(columns.values(), self._columns(estimates), strict=True):
-                column[rows] = values
-        return columns
+            numbers[:, rows], outside[rows] = self._numbers(estimates), estimates.outside_range
+        return {**dict(zip(names, numbers, strict=True)), RANGE_COLUMN: outside}
 
     def write_parquet(self, path: Path | str, *, overwrite: bool = False) -> Written:
         """Write the time, the estimates, their intervals and the range flag, chunk by chunk."""
@@ -114,21 +125,27 @@ class Predictions:
             pq.ParquetWriter(scratch, schema, use_dictionary=False) as writer,
         ):
             for rows, estimates, _ in self.chunks():
-                columns = [self.data.time_us[rows], *self._columns(estimates)]
-                arrays = [_to_arrow(column, kind) for column, kind in zip(columns, schema.types, strict=True)]
+                arrays = [
+                    from_integers(self.data.time_us[rows], schema.types[0]),
+                    *(
+                        from_floats(np.where(np.isinf(each), np.nan, each))
+                        for each in self._numbers(estimates)
+                    ),
+                    from_mask(estimates.outside_range),
+                ]
                 writer.write_batch(pa.RecordBatch.from_arrays(arrays, schema=schema))
                 n_estimated += len(arrays[1]) - arrays[1].null_count
                 n_outside += int(np.count_nonzero(estimates.outside_range))
         return Written(self.data.n_rows, n_estimated, n_outside)
 
-    def _columns(self, estimates: Estimates) -> list[NDArray[Any]]:
+    def _numbers(self, estimates: Estimates) -> list[FloatArray]:
         pairs = zip(self.model.targets, estimates.values, strict=True)
         ends = [
             end
             for target, values in pairs
             for end in target.interval_around(values, estimates.widening(target))
         ]
-        return [*estimates.values, *ends, estimates.outside_range]
+        return [*estimates.values, *ends]
 
     def _schema(self) -> pa.Schema:
         targets = self.model.targets
@@ -145,7 +162,7 @@ class Predictions:
             ),
             pa.field(RANGE_COLUMN, pa.bool_()),
         ]
-        names = [field.name for field in fields]
+        names = [each.name for each in fields]
         if twice := [name for name in names if names.count(name) > 1]:
             raise PlantrcError(
                 f"the predictions would have two columns named {twice[0]}; rename that target and train again"
@@ -163,9 +180,9 @@ def step_notices(model: Model, step_us: int) -> list[str]:
     return [f"The model was trained on a row every {trained}, not every {now}; its scores may not hold."]
 
 
-def _to_arrow(values: NDArray[Any], kind: pa.DataType) -> pa.Array:
-    """Null where not finite. Built from buffers, because `pyarrow.array` imports pandas."""
-    is_valid = np.packbits(np.isfinite(values), bitorder="little")
-    content = np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
-    buffers = [pa.py_buffer(is_valid), pa.py_buffer(content)]
-    return pa.Array.from_buffers(kind, len(values), buffers)
+def range_notices(share_outside: float) -> list[str]:
+    """Whether so large a share of rows outside the range of training means that the model does not fit."""
+    if share_outside <= _SHARE_OUTSIDE_WORTH_A_NOTICE:
+        return []
+    share = f"{100 * share_outside:.0f} %"
+    return [f"The state is outside the range of training in {share} of the rows. {ADVICE_TO_ADAPT}"]

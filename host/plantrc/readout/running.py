@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from plantrc.dataset.daytime import HOUR_US, MINUTE_US, SECOND_US
-from plantrc.dataset.selection import list_names
+from plantrc.dataset.selection import is_bookkeeping, list_names
 from plantrc.dataset.table import BoolArray, Dataset, FloatArray, IntArray, is_present
 from plantrc.errors import PlantrcError
 from plantrc.readout.blend import Blend, Features
@@ -18,14 +18,17 @@ from plantrc.run.manifest import Column
 
 # Filters need some time between the rows of a table that has none.
 UNTIMED_STEP_US = 10 * MINUTE_US
+_MOST_NAMES_OFFERED = 12
 # As many as keep the work in the processor's cache.
 _ROWS_FILTERED_AT_ONCE, _ROWS_BLENDED_AT_ONCE = 8192, 1024
 
 
 def check_columns(model: Model, columns: Mapping[str, Column], source: str) -> None:
     if lacking := [name for name in model.state_names if name not in columns]:
+        others = [name for name in columns if name not in model.state_names and not is_bookkeeping(name)]
         raise PlantrcError(
-            f"the model needs {list_names(lacking)}, which {source} lacks; it has {list_names(columns)}"
+            f"the model needs {list_names(lacking)}, which {source} lacks"
+            + (f"; its other channels are {list_names(others, _MOST_NAMES_OFFERED)}" if others else "")
         )
     for channel in model.state:
         check_unit(channel.name, channel.unit, columns[channel.name].unit, source)

@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 from plantrc.errors import PlantrcError
 from plantrc.explain.results import FAMILY_TITLES, Explanation
 from plantrc.files import atomic_write, refuse_to_overwrite, write_text
-from plantrc.report.importance_terminal import MOST_DRIVERS_SHOWN, format_error, format_range, member_lines
+from plantrc.report.importance_terminal import MOST_DRIVERS_SHOWN, format_error, format_range
 from plantrc.report.pages import render_page
 from plantrc.report.style import GREEN, GREY, INK, ORANGE, WIDTH_IN, ImageFormat, render_figure, short_label
 
@@ -24,7 +24,10 @@ def check_report_name(path: Path) -> None:
 
 
 def write_explanation(explanation: Explanation, path: Path | str, *, overwrite: bool = False) -> None:
-    """A page, or the picture alone where `path` ends in .png, .svg or .pdf."""
+    """A page, or the picture alone where `path` ends in .png, .svg or .pdf.
+
+    An existing file is replaced only with `overwrite`.
+    """
     path = Path(path)
     check_report_name(path)
     refuse_to_overwrite(path, overwrite)
@@ -51,7 +54,7 @@ def _draw(explanation: Explanation) -> Figure:
     panels = figure.subplots(1, len(explanation.families), sharex=True, sharey=True)
     for panel, family in zip(panels, explanation.families, strict=True):
         _draw_family(panel, explanation, family)
-    labels = ["\n".join(map(short_label, member_lines(driver))) for driver in drivers]
+    labels = ["\n".join(map(short_label, driver.label_parts)) for driver in drivers]
     panels[0].set_yticks(range(len(drivers)), labels)
     panels[0].set_ylim(len(drivers) - 0.5, -0.5)
     # One wild interval must not squash every bar.

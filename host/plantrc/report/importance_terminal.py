@@ -1,17 +1,15 @@
 """Importances side by side, as a table for the terminal."""
 
-from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from plantrc.explain.results import FAMILY_TITLES, Driver, Explanation, Importance
+from plantrc.explain.results import FAMILY_TITLES, Explanation, Importance
 from plantrc.notices import print_notices
+from plantrc.report.tables import number_table, print_table, title_line
 
 MOST_DRIVERS_SHOWN = 20
 
-_MOST_MEMBERS_NAMED = 3
-_NARROWEST_TABLE = 80
 _AGREEMENT_STYLES = {"all": "bold green", "some": "yellow", "none": "dim"}
 
 
@@ -23,24 +21,14 @@ def format_range(score: Importance) -> str:
     return " to ".join(map(format_error, score.ci))
 
 
-def member_lines(driver: Driver) -> list[str]:
-    """The members of a group, one a line, or the first and a count."""
-    first, *others = driver.members
-    if len(driver.members) > _MOST_MEMBERS_NAMED:
-        return [first, f"+ {len(others)} more"]
-    return [first, *(f"+ {name}" for name in others)]
-
-
 def print_explanation(explanation: Explanation, console: Console | None = None) -> None:
     console = console or Console()
     subject = explanation.subject
-    title = Text.assemble((subject.target, "bold"), f" in {subject.source}")
-    console.print(title + Text(" (SIMULATED)" * subject.simulated, "yellow"))
+    console.print(title_line(subject.source, f"what explains {subject.target}", subject.simulated))
     console.print(
         Text(f"Rise in {subject.measure} when a driver is shuffled, with 95 % intervals; {subject.method}.")
     )
-    console.print()
-    console.print(_table(explanation), width=max(console.width, _NARROWEST_TABLE), crop=False)
+    print_table(console, _table(explanation))
     console.print(Text("* matters: clearly above zero, and no trifle", "dim"))
     if (n_hidden := len(explanation.drivers) - MOST_DRIVERS_SHOWN) > 0:
         console.print(Text(f"{n_hidden} lesser drivers are listed by --json.", "dim"))
@@ -51,10 +39,7 @@ def print_explanation(explanation: Explanation, console: Console | None = None) 
 
 
 def _table(explanation: Explanation) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    table.add_column("Driver", overflow="fold")
-    for family in explanation.families:
-        table.add_column(FAMILY_TITLES[family], justify="right", no_wrap=True)
+    table = number_table("Driver", [FAMILY_TITLES[family] for family in explanation.families])
     table.add_column("Agree", no_wrap=True)
     for driver in explanation.drivers[:MOST_DRIVERS_SHOWN]:
         cells = [
@@ -65,7 +50,7 @@ def _table(explanation: Explanation) -> Table:
             for score in driver.families.values()
         ]
         agreement = Text(driver.agreement, _AGREEMENT_STYLES[driver.agreement])
-        table.add_row(Text("\n".join(member_lines(driver))), *cells, agreement)
+        table.add_row(Text("\n".join(driver.label_parts)), *cells, agreement)
     table.add_section()
     table.add_row("Nothing shuffled", *(format_error(each.error) for each in explanation.families.values()))
     return table

@@ -6,8 +6,9 @@ from rich.console import Console
 from rich.text import Text
 
 from plantrc.notices import print_notices
+from plantrc.readout.blend import LINEAR
 from plantrc.report.tables import number_table, print_pairs, print_table, title_line
-from plantrc.report.terminal import format_nmse, print_scores
+from plantrc.report.terminal import format_interval, format_nmse, print_scores
 from plantrc.sensing.training import Training
 from plantrc.sensing.transfer import Transfer
 
@@ -15,32 +16,29 @@ from plantrc.sensing.transfer import Transfer
 def print_training(training: Training, console: Console | None = None) -> None:
     """The linear readout's scores and verdicts, then those of any other readout."""
     console = console or Console()
-    print_scores(training.evaluation, console)
     model = training.model
     if model.readout == "linear":
+        print_scores(training.evaluation, console)
         return
+    console.print(Text("First the linear readout, which gives the verdicts", "bold"))
+    print_scores(training.evaluation, console)
     held_out = [target.held_out for target in model.targets]
     columns = {
         "NMSE": [format_nmse(each.nmse) for each in held_out],
-        "95 % CI": [_interval(each.ci) for each in held_out],
+        "95 % CI": [format_interval(each.ci) for each in held_out],
         "last": [format_nmse(each.nmse_last) for each in held_out],
         "linear": [format_nmse(each.baselines["linear"]) for each in held_out],
         "clock": [format_nmse(each.baselines["clock"]) for each in held_out],
         "covered": [_percent(training.coverage[target.name]) for target in model.targets],
     }
-    console.print(
-        Text(
-            f"\nThe saved model (--readout {model.readout}); the verdicts above are the linear one's",
-            "bold",
-        )
-    )
+    console.print(Text(f"\nThe saved model (--readout {model.readout})", "bold"))
     _print_table(console, [target.name for target in model.targets], columns)
     print_pairs(console, [(target.name, _shares(target.shares)) for target in model.targets])
     _print_foot(console, "covered: test rows inside their 90 % interval.", training.notices)
 
 
 def _shares(shares: Mapping[str, float]) -> str:
-    if list(shares) == ["linear"]:
+    if list(shares) == [LINEAR]:
         return "linear, as nothing validated as better"
     largest_first = sorted(shares, key=lambda name: -shares[name])
     return ", ".join(f"{100 * shares[name]:.0f} % {name}" for name in largest_first)
@@ -49,11 +47,11 @@ def _shares(shares: Mapping[str, float]) -> str:
 def print_transfer(transfer: Transfer, console: Console | None = None) -> None:
     console = console or Console()
     console.print(title_line(transfer.source, f"{transfer.rows:,} rows", transfer.simulated))
-    console.print(Text(f"Model: {transfer.readout} readout, trained on {transfer.trained_on}"))
+    console.print(Text(f"Model: {transfer.readout} readout, trained on {transfer.trained_on!r}"))
     scores = transfer.scores
     columns = {
         "NMSE": [format_nmse(score.nmse) for score in scores],
-        "95 % CI": [_interval(score.ci) for score in scores],
+        "95 % CI": [format_interval(score.ci) for score in scores],
         "trained": [format_nmse(score.nmse_trained) for score in scores],
         "clock": [format_nmse(score.baselines["clock"]) for score in scores],
         "covered": [_percent(score.coverage) for score in scores],
@@ -77,10 +75,6 @@ def _print_table(console: Console, tasks: Sequence[str], columns: Mapping[str, S
 def _print_foot(console: Console, legend: str, notices: Sequence[str]) -> None:
     console.print(Text(legend, "dim"))
     print_notices(notices)
-
-
-def _interval(ci: tuple[float, float] | None) -> str:
-    return "-" if ci is None else " to ".join(map(format_nmse, ci))
 
 
 def _percent(share: float | None) -> str:

@@ -84,7 +84,7 @@ def print_heading(evaluation: Evaluation, console: Console) -> None:
 def _table(evaluation: Evaluation, scores: Sequence[Score]) -> Table:
     numbers = {
         "NMSE": [format_nmse(score.nmse) for score in scores],
-        "95 % CI": [format_interval(score) for score in scores],
+        "95 % CI": [format_interval(score.ci) for score in scores],
         "last": [format_nmse(score.nmse_last) for score in scores],
         "clock": [format_nmse(score.baselines.clock) for score in scores],
     }
@@ -100,10 +100,10 @@ def _table(evaluation: Evaluation, scores: Sequence[Score]) -> Table:
     return table
 
 
-def format_interval(score: Score) -> str:
-    if score.ci is None:
+def format_interval(ci: tuple[float, float] | None) -> str:
+    if ci is None:
         return "-"
-    low, high = (f"{end:.2f}" if 0.01 <= end < 9.995 else format_nmse(end) for end in score.ci)
+    low, high = (f"{end:.2f}" if 0.01 <= end < 9.995 else format_nmse(end) for end in ci)
     return f"{low} to {high}" if "-" in low else f"{low}-{high}"
 
 

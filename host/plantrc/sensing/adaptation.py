@@ -53,7 +53,8 @@ def adapt(
     """A model for the clips of `data`, from its `first` stretch (a duration such as "1d") or all of it.
 
     Each channel is mapped onto what it read in training, and each estimate is then corrected towards the
-    target's new readings.
+    target's new readings. `targets` chooses among the model's, by name or glob. Rows where an `exclude`
+    column is true are left out.
     """
     model = as_model(model).with_targets(targets)
     data = table_for(load_dataset(data), model.state_names)

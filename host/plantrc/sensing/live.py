@@ -14,14 +14,13 @@ from plantrc.run.manifest import Column
 class LiveEstimator:
     """Gives what `plantrc predict` would for the rows so far. `utc_offset_s` is that of the rig.
 
-    `intervals` and `outside_range` belong to the latest row.
+    `outside_range` belongs to the latest row.
     """
 
     def __init__(self, model: Model, utc_offset_s: int = 0) -> None:
         self.model = model
         self._running, self._offset_us, self._n_rows = RunningModel(model), utc_offset_s * SECOND_US, 0
         self._latest = {target.name: np.nan for target in model.targets}
-        self.intervals = {target.name: (np.nan, np.nan) for target in model.targets}
         self.outside_range = False
 
     def check(self, columns: Mapping[str, Column], source: str = "the run") -> None:
@@ -39,7 +38,5 @@ class LiveEstimator:
             estimates = self._running.advance(local_us, state, wanted=np.arange(n_rows) == n_rows - 1)
             self.outside_range = bool(estimates.outside_range[-1])
             for target, values in zip(self.model.targets, estimates.values, strict=True):
-                low, high = target.interval_around(values, estimates.widening(target))
                 self._latest[target.name] = float(values[-1])
-                self.intervals[target.name] = (float(low[-1]), float(high[-1]))
         return dict(self._latest)

@@ -27,7 +27,7 @@ class Training:
     """
 
     model: Model
-    evaluation: Evaluation
+    evaluation: Evaluation = field(repr=False)
     coverage: Mapping[str, float | None] = field(default_factory=dict)
 
     @property
@@ -57,30 +57,41 @@ def train(
     inputs: Sequence[str] = (),
     targets: Sequence[str] = (),
     readout: ReadoutKind = "linear",
+    split: str = "days",
+    exclude: Sequence[str] = (),
+    alpha: float | None = None,
     on_progress: Callable[[int, int], None] | None = None,
     **options: Any,
 ) -> Training:
-    """`evaluate`, which takes the other `options`, and a model that has seen no test row.
+    """Score a readout of the `state` of `data`, and give a model of the `targets` that has seen no test row.
 
     The "linear" readout is the very one that was scored. "best" may add filters, the time of day, kernels
     and trees; "board" adds only what a board can run. `on_progress` gets the steps done and in all.
+    `inputs`, `split`, `exclude`, `alpha` and any other `options` are those of `evaluate`.
     """
-    _check_kind(readout)
-    evaluation = evaluate(data, state=state, inputs=inputs, targets=targets, **options)
-    return train_evaluated(evaluation, readout, on_progress, alpha=options.get("alpha"))
-
-
-def train_evaluated(
-    evaluation: Evaluation,
-    readout: ReadoutKind = "linear",
-    on_progress: Callable[[int, int], None] | None = None,
-    *,
-    alpha: float | None = None,
-) -> Training:
-    """`train`, for a record that is evaluated already. `alpha` is the one that `evaluate` was given."""
-    _check_kind(readout)
+    if readout not in get_args(ReadoutKind):
+        raise PlantrcError(f"the readout is {', '.join(get_args(ReadoutKind))}, not {readout!r}")
+    evaluation = evaluate(
+        data,
+        state=state,
+        inputs=inputs,
+        targets=targets,
+        split=split,
+        exclude=exclude,
+        alpha=alpha,
+        **options,
+    )
     if readout == "linear":
         return Training(fit_model(evaluation, readout)[0], evaluation)
+    return _train_blends(evaluation, readout, alpha, on_progress)
+
+
+def _train_blends(
+    evaluation: Evaluation,
+    readout: ReadoutKind,
+    alpha: float | None,
+    on_progress: Callable[[int, int], None] | None,
+) -> Training:
     is_last_quarter = evaluation.split.rule.test_share == LAST_QUARTER
     n_steps = (len(evaluation.scores) + 1) * (1 if is_last_quarter else 2) + 1
     steps = count(1)
@@ -113,11 +124,6 @@ def predict(model: Model | Path | str, data: Data) -> Predictions:
     """A model's estimates for every row of `data`, to be read or written to a file."""
     model = as_model(model)
     return Predictions(model, table_for(load_dataset(data), model.state_names))
-
-
-def _check_kind(readout: str) -> None:
-    if readout not in get_args(ReadoutKind):
-        raise PlantrcError(f"the readout is {', '.join(get_args(ReadoutKind))}, not {readout!r}")
 
 
 def _measure_on_test(model: Model, evaluation: Evaluation) -> dict[str, Measured]:

@@ -16,13 +16,11 @@ from plantrc.errors import PlantrcError
 from plantrc.importers.loading import Data, load_dataset
 from plantrc.readout.model import Model, Seen
 from plantrc.readout.model_file import as_model
-from plantrc.readout.prediction import Predictions
+from plantrc.readout.prediction import ADVICE_TO_ADAPT, Predictions, range_notices
 from plantrc.readout.running import check_columns, check_unit
 from plantrc.readout.splits import DROPPED, TEST, SplitRule, split_rows
 from plantrc.sensing.measuring import measure
 
-# Sampling noise alone leaves a few rows outside the range of training.
-_SHARE_OUTSIDE_WORTH_A_NOTICE = 0.2
 _SAME_MOMENT_US = 1000
 
 
@@ -68,7 +66,8 @@ def score_model(
 ) -> Transfer:
     """Score a model as it is, on every row of `data` that it has not learnt from.
 
-    With `split`, only that rule's test rows count. Rows where an `exclude` column is true are left out.
+    `targets` chooses among the model's, by name or glob. With `split`, only that rule's test rows count.
+    Rows where an `exclude` column is true are left out.
     """
     model = as_model(model).with_targets(targets)
     data = table_for(load_dataset(data), model.state_names)
@@ -104,15 +103,11 @@ def score_model(
                 rows_test=each.errors.n_rows,
             )
         )
-    advice = "If the clips were moved or the plant is another, run plantrc adapt."
     if not any(score.rows_test for score in scores):
         raise PlantrcError(
-            f"no row of {data.source} has both an estimate and a reading of a target. {advice}"
+            f"no row of {data.source} has both an estimate and a reading of a target. {ADVICE_TO_ADAPT}"
         )
-    if (outside := max(score.outside_range or 0 for score in scores)) > _SHARE_OUTSIDE_WORTH_A_NOTICE:
-        notices.append(
-            f"The state is outside the range of training in {100 * outside:.0f} % of the rows. {advice}"
-        )
+    notices += range_notices(max(score.outside_range or 0 for score in scores))
     notices = [*predictions.notices, *glitches.notices, *notices]
     source = model.provenance.source
     return Transfer(
@@ -129,9 +124,8 @@ def with_readings(model: Model, data: Dataset) -> tuple[Model, list[str]]:
     model = model.with_targets([target.name for target in model.targets if target.name not in lacking])
     for target in model.targets:
         check_unit(target.name, target.unit, data.columns[target.name].unit, data.source)
-    return model, [f"{list_names(lacking)} is left out, as {data.source} has no readings of it."] * bool(
-        lacking
-    )
+    notice = f"Left out, as {data.source} has no readings: {list_names(lacking)}."
+    return model, [notice] if lacking else []
 
 
 def _rows_seen(model: Model, data: Dataset) -> BoolArray:
