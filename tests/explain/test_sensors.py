@@ -121,17 +121,29 @@ def test_what_cannot_be_explained_is_refused(change, target, message):
 
 def test_the_command_prints_json_and_keeps_names_as_text_in_the_page(cli, tmp_path):
     record(4).rename(columns={"lamp": "<b>lamp</b>"}).to_csv(tmp_path / "a.csv", index=False)
-    arguments = ("explain", "a.csv", "--target", "flow", "--split", "last:0.5", "--report", "why.html")
+    arguments = (
+        "explain",
+        tmp_path / "a.csv",
+        "--target",
+        "flow",
+        "--split",
+        "last:0.5",
+        "--report",
+        "why.html",
+    )
     document = json.loads(cli(*arguments, "--json").stdout)
     assert document["agreement"]["drivers"] == ["twin_a + twin_b", "<b>lamp</b>"]
     assert document["families"]["svm"]["ranking"][0] == "twin_a + twin_b"
     page = (tmp_path / "why.html").read_text()
     assert "&lt;b&gt;lamp" in page
     assert "<b>lamp" not in page
+    assert "a.csv" in page and tmp_path.name not in page
     assert "already exists" in cli(*arguments, fails=True).stderr
-    assert "must end in .html" in cli(*arguments[:-1], "why.txt", fails=True).stderr
+    assert "name the file why.html" in cli(*arguments[:-1], "why.txt", fails=True).stderr
 
 
 def test_the_picture_can_be_written_alone(known, tmp_path):
     write_explanation(known, tmp_path / "why.svg")
     assert "twin_b" in (tmp_path / "why.svg").read_text()
+    with pytest.raises(PlantrcError, match=r"must end in \.html"):
+        write_explanation(known, tmp_path / "why.txt")

@@ -26,9 +26,6 @@ GROUP_ABOVE = Option(
 
 def check_report(report: Path | None, overwrite: bool, *sources: Path | None) -> None:
     if report:
-        from plantrc.report.importance import check_report_name
-
-        check_report_name(report)
         check_outputs([report], overwrite, *sources)
 
 

@@ -10,17 +10,12 @@ from plantrc.errors import PlantrcError
 from plantrc.explain.results import FAMILY_TITLES, Explanation
 from plantrc.files import atomic_write, refuse_to_overwrite, write_text
 from plantrc.report.importance_terminal import MOST_DRIVERS_SHOWN, format_error, format_range
-from plantrc.report.pages import render_page
+from plantrc.report.pages import folder_hider, render_page
 from plantrc.report.style import GREEN, GREY, INK, ORANGE, WIDTH_IN, ImageFormat, render_figure, short_label
 
 _IMAGE_FORMATS: dict[str, ImageFormat] = {".png": "png", ".svg": "svg", ".pdf": "pdf"}
 _COLOURS = {"all": GREEN, "some": ORANGE, "none": GREY}
 _MEANINGS = {"all": "matters to every family", "some": "matters to some only", "none": "not shown to matter"}
-
-
-def check_report_name(path: Path) -> None:
-    if path.suffix.lower() not in (".html", ".htm", *_IMAGE_FORMATS):
-        raise PlantrcError(f"{path} must end in .html for a page, or in .png, .svg or .pdf for the picture")
 
 
 def write_explanation(explanation: Explanation, path: Path | str, *, overwrite: bool = False) -> None:
@@ -29,7 +24,8 @@ def write_explanation(explanation: Explanation, path: Path | str, *, overwrite: 
     An existing file is replaced only with `overwrite`.
     """
     path = Path(path)
-    check_report_name(path)
+    if path.suffix.lower() not in (".html", ".htm", *_IMAGE_FORMATS):
+        raise PlantrcError(f"{path} must end in .html for a page, or in .png, .svg or .pdf for the picture")
     refuse_to_overwrite(path, overwrite)
     image = render_figure(lambda: _draw(explanation), _IMAGE_FORMATS.get(path.suffix.lower(), "svg"))
     if path.suffix.lower() in _IMAGE_FORMATS:
@@ -41,7 +37,11 @@ def write_explanation(explanation: Explanation, path: Path | str, *, overwrite: 
         "importance.html",
         {"importance": image},
         simulated=explanation.subject.simulated,
-        filters={"error": format_error, "range": format_range},
+        filters={
+            "error": format_error,
+            "range": format_range,
+            "hide_folders": folder_hider([explanation.subject.source]),
+        },
         explanation=explanation,
         titles=FAMILY_TITLES,
     )

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Unpack, get_args
 
 from plantrc.dataset.frames import table_for
 from plantrc.errors import PlantrcError
@@ -15,7 +15,7 @@ from plantrc.readout.prediction import Predictions
 from plantrc.readout.splits import LAST_QUARTER, TEST
 from plantrc.sensing.fitting import FEWEST_ROWS_TO_BLEND, fit_model
 from plantrc.sensing.measuring import ErrorSums, Measured, measure, sum_by_block
-from plantrc.study.evaluation import evaluate
+from plantrc.study.evaluation import EvaluationOptions, evaluate
 from plantrc.study.results import Evaluation
 
 
@@ -53,37 +53,24 @@ class Training:
 def train(
     data: Data,
     *,
-    state: Sequence[str] = (),
-    inputs: Sequence[str] = (),
-    targets: Sequence[str] = (),
     readout: ReadoutKind = "linear",
-    split: str = "days",
-    exclude: Sequence[str] = (),
-    alpha: float | None = None,
+    tasks: Sequence[str] = (),
+    control: Data | None = None,
     on_progress: Callable[[int, int], None] | None = None,
-    **options: Any,
+    **options: Unpack[EvaluationOptions],
 ) -> Training:
-    """Score a readout of the `state` of `data`, and give a model of the `targets` that has seen no test row.
+    """Score a readout of the state of `data`, and give a model that has seen no test row.
 
     The "linear" readout is the very one that was scored. "best" may add filters, the time of day, kernels
     and trees; "board" adds only what a board can run. `on_progress` gets the steps done and in all.
-    `inputs`, `split`, `exclude`, `alpha` and any other `options` are those of `evaluate`.
+    `tasks`, `control` and the `options`, such as `state`, `targets` and `split`, are those of `evaluate`.
     """
     if readout not in get_args(ReadoutKind):
         raise PlantrcError(f"the readout is {', '.join(get_args(ReadoutKind))}, not {readout!r}")
-    evaluation = evaluate(
-        data,
-        state=state,
-        inputs=inputs,
-        targets=targets,
-        split=split,
-        exclude=exclude,
-        alpha=alpha,
-        **options,
-    )
+    evaluation = evaluate(data, tasks=tasks, control=control, **options)
     if readout == "linear":
         return Training(fit_model(evaluation, readout)[0], evaluation)
-    return _train_blends(evaluation, readout, alpha, on_progress)
+    return _train_blends(evaluation, readout, options.get("alpha"), on_progress)
 
 
 def _train_blends(
