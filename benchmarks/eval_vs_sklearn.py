@@ -1,118 +1,74 @@
-"""Time `plantrc eval` beside scripts on scikit-learn and ReservoirPy, and print a Markdown table.
+"""Times `plantrc eval` beside scripts on scikit-learn and ReservoirPy, and prints a Markdown table."""
 
-    python benchmarks/eval_vs_sklearn.py [--repeats 3] [--sizes small paper paper-csv 10x]
-
-This process imports nothing heavy: on Linux, a child's peak memory starts from that of its parent.
-"""
-
-import argparse
-import json
-import os
-import statistics
-import subprocess
 import sys
-import time
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-HERE = Path(__file__).resolve().parent
-# Days, seconds between rows, and file type.
-SIZES = {
-    "small": (8, 60, "parquet"),
-    "paper": (8, 1, "parquet"),
-    "paper-csv": (8, 1, "csv"),
-    "10x": (80, 1, "parquet"),
-}
-LONGEST_REPEATED_S = 20
+from timing import PLANTRC, Command, print_table, run, seconds, side_by_side
+
+# Days, and seconds between rows.
+SIZES = ((8, 60), (8, 1), (80, 1))
 LARGEST_DISAGREEMENT = 1e-4
-YARDSTICK = "scikit-learn script, one subset"
+PEERS = ("scikit-learn", "ReservoirPy")
+SUBSETS = "`eval --tasks targets --subsets all`: 255 subsets"
 
-# Each times one call after its imports, and leaves the seconds on standard output.
-_TIMED = "import sys, time; {}; t = time.perf_counter(); {}; print(time.perf_counter() - t)"
+# Each prints the seconds of a call that follows a first one, which did the imports.
+_TIMED = "import sys, timeit; {}; call = lambda path: {}; call(sys.argv[1]); "
+_TIMED += "print(timeit.timeit(lambda: call(sys.argv[2]), number=1))"
 CALLS = {
-    "scikit-learn call, one subset": _TIMED.format(
-        "from reference_eval import *; ridge = ridge_of('scikit-learn')", "evaluate(sys.argv[1], ridge)"
+    "In Python: scikit-learn, one subset": _TIMED.format(
+        "from reference_eval import *", "evaluate(path, ridge_of('scikit-learn'))"
     ),
-    "`run_study` call, all 255 subsets": _TIMED.format(
-        "from plantrc.study.full_study import run_study",
-        "run_study(sys.argv[1], state='clip*', targets='target*', tasks='targets', subsets='all')",
+    "In Python: `run_study`, 255 subsets": _TIMED.format(
+        "from plantrc import run_study",
+        "run_study(path, state='clip*', targets='target*', tasks='targets', subsets='all')",
     ),
 }
 
 
-@dataclass(frozen=True)
-class Run:
-    seconds: float
-    peak_mb: float
-    output: str
-
-    @property
-    def nmse(self) -> dict[str, float]:
-        return {score["task"]: score["nmse"] for score in json.loads(self.output)["scores"]}
-
-
-def run(*command: str | Path) -> Run:
-    started = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, cwd=HERE) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"failed: {' '.join(map(str, command))}")
-    peak_bytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Run(time.perf_counter() - started, peak_bytes / 1e6, output)
-
-
-def compare(size: str, folder: Path, repeats: int) -> list[str]:
-    days, step_s, file_type = SIZES[size]
-    table = folder / f"table.{file_type}"
+def compare(days: int, step_s: int, folder: Path) -> dict[str, str]:
+    table, smallest = (folder / "{}-{}.parquet".format(*size) for size in ((days, step_s), SIZES[0]))
     run(sys.executable, "make_table.py", table, str(days), str(step_s))
-    ours: list[str | Path] = [Path(sys.executable).with_name("plantrc"), "eval", table, "--json"]
-    ours += ["--state", "clip*", "--target", "target*"]
-    commands: dict[str, list[str | Path]] = {
-        YARDSTICK: [sys.executable, "reference_eval.py", "scikit-learn", table],
-        "ReservoirPy script, one subset": [sys.executable, "reference_eval.py", "reservoirpy", table],
-        "`eval --tasks targets --subsets all`": [*ours, "--tasks", "targets", "--subsets", "all"],
-        "`eval`, the whole study": [*ours, "--input", "driver"],
-        "`eval --report`": [*ours, "--input", "driver", "--report", folder / "report.html", "--overwrite"],
+    ours: Command = [PLANTRC, "eval", table, "--json", "--state", "clip*", "--target", "target*"]
+    scripts: dict[str, Command] = {
+        f"{peer} script, one subset": [sys.executable, "reference_eval.py", peer.lower(), table]
+        for peer in PEERS
     }
-    if days == min(days for days, _, _ in SIZES.values()):
-        commands |= {label: [sys.executable, "-c", call, table] for label, call in CALLS.items()}
-    runs: dict[str, list[Run]] = {label: [] for label in commands}
-    for _ in range(repeats):
-        for label, command in commands.items():
-            if not runs[label] or runs[label][0].seconds < LONGEST_REPEATED_S:
-                runs[label].append(run(*command))
-
-    seconds = {
-        label: statistics.median(float(one.output) if label in CALLS else one.seconds for one in found)
-        for label, found in runs.items()
-    }
-    lines, expected = [], runs[YARDSTICK][0].nmse
-    for label, found in runs.items():
-        if label not in CALLS:
-            scores = found[0].nmse
-            if max(abs(scores[task] / nmse - 1) for task, nmse in expected.items()) > LARGEST_DISAGREEMENT:
-                sys.exit(f"the scores of {label} for {size} differ:\n{scores}\n{expected}")
-        ratio = seconds[label] / seconds[next(iter(CALLS)) if label in CALLS else YARDSTICK]
-        lines.append(
-            f"| {days * 86_400 // step_s:,}, {file_type} | {label} | {seconds[label]:.2f} s | {ratio:.2f} "
-            f"| {max(one.peak_mb for one in found):,.0f} MB |"
+    runs = side_by_side(
+        {
+            **scripts,
+            SUBSETS: [*ours, "--tasks", "targets", "--subsets", "all"],
+            "`eval`: the whole study": [*ours, "--input", "driver"],
+            "`eval --report`": [
+                *ours,
+                "--input",
+                "driver",
+                "--report",
+                folder / "report.html",
+                "--overwrite",
+            ],
+        }
+    )
+    expected = next(iter(runs.values())).nmse
+    for label, done in runs.items():
+        if max(abs(done.nmse[task] / nmse - 1) for task, nmse in expected.items()) > LARGEST_DISAGREEMENT:
+            sys.exit(f"the scores of {label} differ:\n{done.nmse}\n{expected}")
+    cells = {label: str(done) for label, done in runs.items()}
+    ratio = min(runs[label].seconds for label in scripts) / runs[SUBSETS].seconds
+    cells["Ratio of the faster script to 255 subsets"] = f"{ratio:.1f}"
+    for label, call in CALLS.items():
+        # The imports make no difference to the longest.
+        is_timed = (days, step_s) != SIZES[-1]
+        cells[label] = (
+            f"{seconds(float(run(sys.executable, '-c', call, smallest, table).output))} s" if is_timed else ""
         )
-    return lines
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description="Time `plantrc eval` beside scikit-learn.")
-    parser.add_argument("--repeats", type=int, default=3, help="runs of each; the median is shown")
-    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
-    options = parser.parse_args()
-    print("| Rows | Timed | Time | Over scikit-learn's | Peak memory |\n|--:|---|--:|--:|--:|")
-    with TemporaryDirectory() as folder:
-        for size in options.sizes:
-            print(*compare(size, Path(folder), options.repeats), sep="\n", flush=True)
+    return cells
 
 
 if __name__ == "__main__":
-    main()
+    with TemporaryDirectory() as scratch:
+        columns = [compare(*size, Path(scratch)) for size in SIZES]
+    print_table(
+        ["Timed", *(f"{days * 86_400 // step_s:,} rows" for days, step_s in SIZES)],
+        ([label, *(column[label] for column in columns)] for label in columns[0]),
+    )

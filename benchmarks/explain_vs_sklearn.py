@@ -1,8 +1,10 @@
-"""Times `explain` beside scikit-learn's permutation importance, and counts how often it finds known drivers.
+"""Times `explain` beside scikit-learn's permutation importance.
 
+With the argument `drivers`, it counts how often `explain` finds known drivers instead.
 scikit-learn gets as few rows as `explain` samples, the same folds, and models of the same size.
 """
 
+import sys
 import time
 from typing import Any
 
@@ -15,6 +17,7 @@ from sklearn.linear_model import RidgeCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
+from timing import print_table, seconds
 from xgboost import XGBRegressor
 
 from plantrc.explain.sensors import FAMILIES, explain_target
@@ -55,25 +58,20 @@ def with_sklearn(frame: pd.DataFrame) -> None:
             permutation_importance(model, features[fold == held][::3], target[fold == held][::3], n_repeats=4)
 
 
-def speed() -> None:
-    print("| 8 days at 1 s | plantrc | scikit-learn | Ratio |\n|---|---|---|---|")
-    for n_noise in (5, 37):
-        frame = record(1, 0, n_noise)
-        from_s = time.perf_counter()
-        explain_target(dataset_from_frame(frame), "y")
-        between_s = time.perf_counter()
-        with_sklearn(frame)
-        ours_s, theirs_s = between_s - from_s, time.perf_counter() - between_s
-        print(
-            f"| {n_noise + 3} columns | {ours_s:.1f} s | {theirs_s:.1f} s | {theirs_s / ours_s:.1f} |",
-            flush=True,
-        )
+def compare(n_columns: int) -> list[object]:
+    frame = record(1, 0, n_columns - 3)
+    from_s = time.perf_counter()
+    explain_target(dataset_from_frame(frame), "y")
+    between_s = time.perf_counter()
+    with_sklearn(frame)
+    ours_s, theirs_s = between_s - from_s, time.perf_counter() - between_s
+    return [n_columns, f"{seconds(ours_s)} s", f"{seconds(theirs_s)} s", f"{theirs_s / ours_s:.1f}"]
 
 
 def known_drivers() -> None:
     results = [explain_target(dataset_from_frame(record(300, seed)), "y") for seed in range(1, N_RECORDS + 1)]
     noise = [driver for result in results for driver in result.drivers if "noise" in driver.name]
-    print("\n| Family | Records with the drivers first | Noise channels that matter |\n|---|---|---|")
+    print("| Family | Records with the drivers first | Noise channels that matter |\n|---|---|---|")
     for family in FAMILIES:
         n_first = sum(set(result.ranking(family)[:2]) == {"a1 + a2", "b"} for result in results)
         n_false = sum(driver.families[family].matters for driver in noise)
@@ -84,5 +82,7 @@ def known_drivers() -> None:
 
 
 if __name__ == "__main__":
-    speed()
-    known_drivers()
+    if sys.argv[1:] == ["drivers"]:
+        known_drivers()
+    else:
+        print_table(["Columns", "plantrc", "scikit-learn", "Ratio"], map(compare, (8, 40)))

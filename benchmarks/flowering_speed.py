@@ -1,29 +1,27 @@
-"""Times `plantrc flowering` beside the usual way, and prints Markdown tables.
-
-    python benchmarks/flowering_speed.py [TRIAL_FOLDER]
+"""Times `plantrc flowering` beside the usual way, and prints a Markdown table.
 
 The usual way classifies each plot and day as flowered or not. It is given a good base temperature, only
 three features and no tuning, and its SVM a sixth of the rows, all of which flatters its time.
 """
 
-import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from commands import measure
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
+from timing import print_table, seconds
 from xgboost import XGBClassifier
 
 from plantrc.flowering.evaluation import evaluate_flowering
-from plantrc.flowering.inputs import read_flowering_tables
+from plantrc.flowering.inputs import read_inputs
 from plantrc.flowering.synthetic import simulate_trial
 
 N_DAYS, BASE_C = 120, 7
@@ -56,42 +54,21 @@ def usual_way(paths: dict[str, Path], classifier: Callable[[], Any], n_rows: int
     return float(np.sqrt(np.mean(np.concatenate(errors) ** 2)))
 
 
-def side_by_side(folder: Path) -> None:
+def compare(folder: Path) -> Iterator[list[str]]:
     paths = simulate_trial(12, 420, seed=7).write(folder)
     del paths["markers"]
-    print("| 5,040 observations, 12 environments | Time | Against plantrc | RMSE (days) |\n|---|---|---|---|")
-    from_s = time.perf_counter()
-    rmse = evaluate_flowering(read_flowering_tables(**paths)).score()["rmse"]
-    ours_s, all_s = time.perf_counter() - from_s, 0.0
-    print(f"| plantrc, all seven models | {ours_s:.1f} s | 1 | {rmse:.2f} |")
-    for name, (classifier, n_rows) in CLASSIFIERS.items():
+    ways: dict[str, Callable[[], float]] = {
+        "plantrc, all its models": lambda: evaluate_flowering(read_inputs(**paths)).score()["rmse"],
+        **{f"Daily classifier, {name}": partial(usual_way, paths, *way) for name, way in CLASSIFIERS.items()},
+    }
+    times_s = []
+    for label, way in ways.items():
         from_s = time.perf_counter()
-        rmse = usual_way(paths, classifier, n_rows)
-        taken_s = time.perf_counter() - from_s
-        all_s += taken_s
-        print(
-            f"| daily classifier, {name} | {taken_s:.1f} s | {taken_s / ours_s:.1f} | {rmse:.2f} |",
-            flush=True,
-        )
-    print(f"| the three together | {all_s:.1f} s | {all_s / ours_s:.1f} | |")
-
-
-def commands(folder: Path, real: Path | None) -> None:
-    print("\n| Command | Time | Peak memory |\n|---|---|---|")
-    tables = "--observations observations.csv --weather weather.csv --environments environments.csv"
-    if real:
-        measure(f"`flowering eval`, {real.name}", f"flowering eval {tables}", real)
-    simulate_trial(40, 2000, lines_per_environment=550, holes=0.05, seed=8).write(folder, overwrite=True)
-    tables += " --markers markers.csv"
-    measure("`flowering eval`, 22,000 observations in 40 environments", f"flowering eval {tables}", folder)
-    measure("`flowering explain`, the same", f"flowering explain {tables}", folder)
-    measure("`flowering train`, the same", f"flowering train {tables} -o model.json", folder)
-    measure(
-        "`flowering predict`, the same", f"flowering predict --model model.json {tables} -o dates.csv", folder
-    )
+        rmse = way()
+        times_s.append(time.perf_counter() - from_s)
+        yield [label, f"{seconds(times_s[-1])} s", f"{times_s[-1] / times_s[0]:.1f}", f"{rmse:.2f}"]
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        side_by_side(Path(scratch))
-        commands(Path(scratch), Path(sys.argv[1]) if len(sys.argv) > 1 else None)
+        print_table(["Timed", "Time", "Ratio", "RMSE, days"], compare(Path(scratch)))

@@ -1,18 +1,13 @@
-"""Times `plantrc import` against pandas as whole processes, and prints a Markdown table.
+"""Times `plantrc import` against pandas as whole processes, and prints a Markdown table."""
 
-`import_vs_pandas.py [ROWS]` makes its own files: 691,200 rows unless told otherwise.
-"""
-
-import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-PLANTRC = str(Path(sys.executable).with_name("plantrc"))
+from timing import PLANTRC, print_table, run, side_by_side
+
+SIZES = (11_520, 691_200)
 N_COLUMNS = 60
-REPEATS = 2
 
 PANDAS_CSV = "import pandas as pd; pd.read_csv('in', parse_dates=['time'], {}).to_parquet('pandas.parquet')"
 PANDAS_LI6400 = """
@@ -30,7 +25,7 @@ CASES = {
         PANDAS_CSV.format("sep=';', decimal=',', dayfirst=True"),
     ),
     "CSV with a short row in every hundred": ("ragged", PANDAS_CSV.format("")),
-    "LI-6400 log at 3 s, a third of the rows": ("li6400", PANDAS_LI6400),
+    "LI-6400 log": ("li6400", PANDAS_LI6400),
 }
 
 
@@ -71,36 +66,31 @@ def write_file(kind: str, n_rows: int, path: Path) -> None:
                 file.write(f'"{clock} Flow: Fixed -> 500 umol/s"\n')
 
 
-def measure(command: list[str], folder: Path) -> tuple[float, float, float]:
-    """The best wall time and CPU time in seconds, and the peak memory in MB."""
-    results = []
-    for _ in range(REPEATS):
-        from_s = time.perf_counter()
-        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        cpu_s = usage.ru_utime + usage.ru_stime
-        if status:
-            raise SystemExit(f"{command} failed")
-        results.append((time.perf_counter() - from_s, cpu_s, usage.ru_maxrss / 1024))
-    return min(results)
+def compare(label: str, n_rows: int, folder: Path) -> list[object]:
+    kind, script = CASES[label]
+    run(sys.executable, __file__, kind, str(n_rows), folder / "in")
+    ours, theirs = side_by_side(
+        {
+            "plantrc": [PLANTRC, "import", "in", "-o", "out.parquet", "--overwrite"],
+            "pandas": [sys.executable, "-c", script],
+        },
+        folder,
+    ).values()
+    size_mb = (folder / "in").stat().st_size / 1e6
+    ratios = theirs.seconds / ours.seconds, theirs.cpu_s / ours.cpu_s
+    return [f"{label}, {size_mb:.0f} MB", ours, theirs, *(f"{ratio:.1f}" for ratio in ratios)]
 
 
-def main(n_rows: int) -> None:
-    print(f"| {n_rows:,} rows | File | plantrc | pandas | Ratio | In CPU time |\n|---|---|---|---|---|---|")
+def main() -> None:
     with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        for label, (kind, script) in CASES.items():
-            subprocess.run([sys.executable, __file__, str(n_rows), kind, folder / "in"], check=True)
-            ours = measure([PLANTRC, "import", "in", "-o", "out.parquet", "--overwrite"], folder)
-            theirs = measure([sys.executable, "-c", script], folder)
-            figures = " | ".join(f"{wall_s:.2f} s, {peak_mb:.0f} MB" for wall_s, _, peak_mb in (ours, theirs))
-            size_mb = (folder / "in").stat().st_size / 1e6
-            ratios = f"{theirs[0] / ours[0]:.1f} | {theirs[1] / ours[1]:.1f}"
-            print(f"| {label} | {size_mb:.0f} MB | {figures} | {ratios} |", flush=True)
+        print_table(
+            ["File", "plantrc", "pandas", "Ratio", "In CPU time"],
+            (compare(label, n_rows, Path(scratch)) for n_rows in SIZES for label in CASES),
+        )
 
 
 if __name__ == "__main__":
-    if len(sys.argv) == 4:
-        write_file(sys.argv[2], int(sys.argv[1]), Path(sys.argv[3]))
+    if sys.argv[1:]:
+        write_file(sys.argv[1], int(sys.argv[2]), Path(sys.argv[3]))
     else:
-        main(int(sys.argv[1]) if sys.argv[1:] else 691_200)
+        main()

@@ -30,8 +30,4 @@ def make_table(days: int, step_s: int) -> pd.DataFrame:
 
 
 if __name__ == "__main__":
-    table = make_table(int(sys.argv[2]), int(sys.argv[3]))
-    if sys.argv[1].endswith(".csv"):
-        table.to_csv(sys.argv[1], index=False, float_format="%.7g")
-    else:
-        table.to_parquet(sys.argv[1])
+    make_table(int(sys.argv[2]), int(sys.argv[3])).to_parquet(sys.argv[1])

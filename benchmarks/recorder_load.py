@@ -1,157 +1,43 @@
 """The recorder's speed when it catches up, its CPU share when it keeps up, and its memory over 30 days.
 
-No board can send fast enough to tire the host, so a stand-in answers FETCH with blocks that the firmware's
-packer made beforehand: the reference rig, with noise of 3 counts. It is a process of its own, behind a
-pseudo-terminal. The other logger reads the same samples as CSV lines from the same kind of link.
+The board is a stand-in. The other logger reads the same samples as CSV lines from the same kind of link.
 """
 
 import csv
 import io
-import json
-import multiprocessing
 import os
 import pty
 import subprocess
 import sys
 import termios
 import time
-import tty
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Thread
 
-import numpy as np
 import serial
 from rich.console import Console
+from stand_in import StandIn, answering, behind_terminal
+from timing import PLANTRC
 
-from plantrc.board.client import BoardClient
-from plantrc.board.connection import Connection
 from plantrc.durations import DAY_MS
 from plantrc.monitoring.monitor import Monitor
 from plantrc.recording.recorder import record, record_board
 from plantrc.recording.updates import Recording
-from plantrc.rig.loading import reference_rig_text
 from plantrc.run.account import account_for
-from plantrc.schedule.compiling import compile_schedule
-from plantrc.schedule.generators import random_schedule
-from plantrc.sim.virtual_board import VirtualBoard
-from plantrc_firmware.commands import _ANSWER_BYTES
-from plantrc_protocol import blocks, messages
-from plantrc_protocol.frames import Decoder, Frame
-from plantrc_protocol.packing import finish, pack
 
-PLANTRC = str(Path(sys.executable).with_name("plantrc"))
-START_MS = 1_772_409_600_000
 DAY_ROWS = DAY_MS // 1000
-BLOCK_ROWS = 50
 CSV_ROWS = 10_000
 IDLE_S = 50
-
-
-class StandIn:
-    """A virtual board but for its samples, of which it has taken `taken()` at any moment."""
-
-    def __init__(self, folder: Path, taken: Callable[[], int]) -> None:
-        self.taken = taken
-        self.waits = 0
-        self._board = VirtualBoard(folder, rig_text=reference_rig_text(), utc_ms=START_MS)
-        self._decoder, self._answers = Decoder(), b""
-        self.client = client = BoardClient(Connection(self, "memory"))
-        client.upload_schedule(compile_schedule(random_schedule(client.rig), client.rig))
-        client.start(getattr(client.status().schedule, "sha256", ""))
-        types, channel_count = client.description.field_types, len(client.description.channels)
-        draws = np.random.default_rng(1)
-        values = np.zeros((400 * BLOCK_ROWS, len(types)), np.int64)
-        wander = np.cumsum(draws.normal(0, 1, (len(values), channel_count)), axis=0)
-        values[:, :channel_count] = 9000 + wander + draws.normal(0, 3, wander.shape)
-        self.rows: list[list[int | None]] = [list(row) for row in values.tolist()]
-        self._plain, self._packed = [], []
-        for first in range(0, len(values), BLOCK_ROWS):
-            block = blocks.Block(blocks.CLOCK_FROM_START, 1, 0, 0, 0)
-            for row in self.rows[first : first + BLOCK_ROWS]:
-                block.data += blocks.pack_row(blocks.row_format(types), row)
-            block.end_seq = BLOCK_ROWS
-            self._plain.append(block)
-            self._packed.append(finish(pack(block, len(types))))
-
-    def write(self, data: bytes) -> None:
-        for request in self._decoder.feed(data):
-            assert isinstance(request, Frame)
-            if request.kind == messages.FETCH:
-                answer = self._fetch(messages.decode_request(request.kind, request.payload)[1])
-            elif request.kind == messages.READ_CLOCK:
-                now_ms = self.taken() * 1000
-                answer = json.dumps([1, now_ms, _tick(self.taken()), False, START_MS + now_ms]).encode()
-            else:
-                self._answers += self._board.exchange(request.encode())
-                continue
-            self._answers += Frame(messages.ACCEPTED, request.sequence, answer).encode()
-
-    def read(self) -> bytes:
-        data, self._answers = self._answers, b""
-        return data
-
-    def wait_for_board(self, board_time_ms: int) -> None:
-        self.waits += 1
-
-    def close(self) -> None:
-        pass
-
-    def _fetch(self, seq: int) -> bytes:
-        taken, answer = self.taken(), b""
-        while True:
-            index, first = divmod(seq % len(self.rows), BLOCK_ROWS)
-            count = min(BLOCK_ROWS - first, taken - seq)
-            source = self._packed[index]
-            if count < BLOCK_ROWS:
-                source = self._plain[index].rows_between(first, first + count, 1000)
-            block = blocks.Block(source.clock, 1, seq, seq * 1000, START_MS + seq * 1000, _tick(seq))
-            block.end_seq, block.encoding, block.data = seq + count, source.encoding, source.data
-            if len(answer) + len(encoded := block.encode()) > _ANSWER_BYTES:
-                return bytes([messages.MORE_WAITING]) + answer
-            answer, seq = answer + encoded, seq + count
-            if seq == taken:
-                return bytes([messages.CAUGHT_UP]) + answer
-
-
-def _tick(seq: int) -> tuple[int, int]:
-    return START_MS // 1000 + seq - seq % 600, (seq - seq % 600) * 1000
-
-
-@contextmanager
-def behind_terminal(work: Callable[[int], None]) -> Iterator[str]:
-    """Runs `work` on one end of a pseudo-terminal, and yields the name of the other."""
-    far, near = pty.openpty()
-    tty.setraw(near)
-    process = multiprocessing.get_context("fork").Process(target=work, args=(far,), daemon=True)
-    process.start()
-    try:
-        yield os.ttyname(near)
-    finally:
-        process.kill()
-        os.close(far)
-        os.close(near)
-
-
-def answering(board: StandIn) -> Callable[[int], None]:
-    def work(link: int) -> None:
-        with open(link, "wb", closefd=False) as out:
-            while True:
-                board.write(os.read(link, 4096))
-                out.write(board.read())
-                out.flush()
-
-    return work
 
 
 def catch_up(folder: Path) -> None:
     board = StandIn(folder / "flash", lambda: 8 * DAY_ROWS)
     with behind_terminal(answering(board)) as port, Monitor(console=Console(file=io.StringIO())) as monitor:
-        from_s, from_cpu_s = time.perf_counter(), time.process_time()
+        from_s = time.perf_counter()
         record(folder / "run", port, duration="8d", watcher=monitor)
-        wall_s, cpu_s = time.perf_counter() - from_s, time.process_time() - from_cpu_s
+        wall_s = time.perf_counter() - from_s
     assert account_for(folder / "run").stored == 8 * DAY_ROWS
 
     def send_lines(link: int) -> None:
@@ -172,9 +58,7 @@ def catch_up(folder: Path) -> None:
         csv_rate = CSV_ROWS / (time.perf_counter() - from_s)
     rate = 8 * DAY_ROWS / wall_s
     print(f"| Catching up on 8 days, from bytes to Parquet | {rate:,.0f} samples/s |")
-    print(f"| The same, for each second of CPU | {8 * DAY_ROWS / cpu_s:,.0f} samples |")
-    print(f"| pyserial `readline` and `csv.writer` | {csv_rate:,.0f} samples/s |")
-    print(f"| Ratio | {rate / csv_rate:,.0f}× |", flush=True)
+    print(f"| pyserial `readline` and `csv.writer` | {csv_rate:,.0f} samples/s |", flush=True)
 
 
 def keep_up(folder: Path) -> None:
@@ -188,7 +72,7 @@ def keep_up(folder: Path) -> None:
         recorders = {}
         for name, output in (("log lines", subprocess.DEVNULL), ("the live view", terminal)):
             port = stack.enter_context(behind_terminal(answering(board)))
-            command = [PLANTRC, "record", str(folder / name), "--port", port]
+            command = [str(PLANTRC), "record", str(folder / name), "--port", port]
             environment = {**os.environ, "TERM": "xterm"}
             recorders[name] = subprocess.Popen(
                 command, stdin=output, stdout=output, stderr=output, env=environment
@@ -231,7 +115,7 @@ def _cpu_s(pid: int) -> float:
 
 
 def main() -> None:
-    print("| Recorder | Result |\n|---|---|", flush=True)
+    print("| Recorder | Result |\n|---|--:|", flush=True)
     parts = {part.__name__: part for part in (month, catch_up, keep_up)}
     for name in sys.argv[1:] or parts:
         with TemporaryDirectory() as scratch:

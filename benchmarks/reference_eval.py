@@ -36,7 +36,7 @@ def standardised(train: Any, other: Any) -> tuple[Any, Any]:
 
 
 def evaluate(path: str, estimate: Estimate) -> dict[str, float]:
-    frame = pd.read_csv(path, engine="pyarrow") if path.endswith(".csv") else pd.read_parquet(path)
+    frame = pd.read_parquet(path)
     target_names = list(frame.filter(like="target").columns)
     state, targets = frame.filter(like="clip").to_numpy(), frame[target_names].to_numpy()
     day, day_share = np.divmod(((frame["time"] - frame["time"][0]) / pd.Timedelta(days=1)).to_numpy(), 1)

@@ -1,7 +1,6 @@
 """Photographs per second through DINOv2-small, beside a plain transformers loop at the same input size.
 
-Needs the traits extra. Loading the model is left out on both sides. The photographs are made noise, as
-their content does not change the network's work.
+Needs the traits extra. Loading the model is left out on both sides.
 """
 
 import argparse
@@ -14,6 +13,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from made_photos import make_photos
 from PIL import Image, ImageOps
 from transformers import AutoModel
 
@@ -26,14 +26,6 @@ from plantrc.traits.networks import Network
 SIZES_PX = {"512 × 256": ((512, 256), (448, 224)), "phone, 4032 × 3024": ((4032, 3024), (364, 280))}
 BATCH = 8
 MEAN, DEVIATION = np.array([0.485, 0.456, 0.406], np.float32), np.array([0.229, 0.224, 0.225], np.float32)
-
-
-def make_photos(folder: Path, size_px: tuple[int, int], count: int) -> list[Path]:
-    random, paths = np.random.default_rng(0), [folder / f"{size_px[0]}-{n}.jpg" for n in range(count)]
-    for path in paths:
-        coarse = random.integers(0, 256, (size_px[1] // 8, size_px[0] // 8, 3), dtype=np.uint8)
-        Image.fromarray(coarse).resize(size_px, Image.Resampling.BILINEAR).save(path, quality=90)
-    return paths
 
 
 def plain_loop(model: Callable[..., object], input_px: tuple[int, int], paths: Sequence[Path]) -> None:
@@ -64,8 +56,7 @@ def main() -> None:
         return len(paths) / (clock() - start_s)
 
     model = AutoModel.from_pretrained(DEFAULT_BACKBONE, use_safetensors=True).eval()
-    print(f"Photographs per second, on {torch.get_num_threads()} threads\n")
-    print("| Photographs | transformers | plantrc | Ratio | From the cache |\n|---|---|---|---|---|")
+    print("| Photographs | transformers | plantrc | Ratio | From the cache |\n|---|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["PLANTRC_CACHE"] = folder
         for name, (size_px, input_px) in SIZES_PX.items():
