@@ -30,7 +30,7 @@ _TRIAL = " ".join(f"--{name} {name}.csv" for name in ("observations", "weather",
 
 
 def _trial() -> Any:
-    return plantrc.read_inputs("observations.csv", "weather.csv", "environments.csv")
+    return plantrc.read_flowering_tables("observations.csv", "weather.csv", "environments.csv")
 
 
 def _schedule(kind: str) -> Case:
@@ -90,7 +90,7 @@ SIZED = [
     _reading("pyarrow reads the CSV file", "pyarrow.csv", "read_csv", "table.csv"),
     Case("import table.csv -o table.parquet", lambda _: plantrc.import_files("table.csv", "table.parquet")),
     _reading("pyarrow reads the run", "pyarrow.parquet", "read_table", "run/samples", columns=_SCORED),
-    Case("check run", lambda _: (plantrc.account_for("run"), plantrc.check_quality("run"))),
+    Case("check run", lambda _: plantrc.check("run")),
     Case("eval run", lambda _: plantrc.run_study("run")),
     Case(
         "eval run --report report.html",

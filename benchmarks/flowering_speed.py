@@ -21,7 +21,7 @@ from timing import print_table, seconds
 from xgboost import XGBClassifier
 
 from plantrc.flowering.evaluation import evaluate_flowering
-from plantrc.flowering.inputs import read_inputs
+from plantrc.flowering.inputs import read_flowering_tables
 from plantrc.flowering.synthetic import simulate_trial
 
 N_DAYS, BASE_C = 120, 7
@@ -58,7 +58,7 @@ def compare(folder: Path) -> Iterator[list[str]]:
     paths = simulate_trial(12, 420, seed=7).write(folder)
     del paths["markers"]
     ways: dict[str, Callable[[], float]] = {
-        "plantrc, all its models": lambda: evaluate_flowering(read_inputs(**paths)).score()["rmse"],
+        "plantrc, all its models": lambda: evaluate_flowering(read_flowering_tables(**paths)).score()["rmse"],
         **{f"Daily classifier, {name}": partial(usual_way, paths, *way) for name, way in CLASSIFIERS.items()},
     }
     times_s = []
