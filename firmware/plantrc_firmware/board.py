@@ -42,6 +42,14 @@ class Board:
         self.storage = storage
         self.rig: Config = storage.read_json(RIG_CONFIG_NAME)
         self.hardware = Hardware(self.rig, machine, uptime, storage)
+        try:
+            self._start_up(machine)
+        except KeyboardInterrupt:
+            self.hardware.shut_down(to_safe=True)  # or the lamps would stay on at the prompt
+            raise
+
+    def _start_up(self, machine: "Any") -> None:
+        storage, uptime = self.storage, self.uptime
         # Most of the rig is of use only to the drivers as they start, and the heap is small.
         channels = self.rig.pop("channels")
         self.channel_names = " ".join([channel["name"] for channel in channels])
@@ -55,7 +63,7 @@ class Board:
         self.time = Timekeeper(self.hardware, uptime)
         self.rejoin()
         self.readout = ReadoutStore(storage, self.rig["sha256"])
-        self.card = self.rig["card"] and CardLog(SdCard(machine, self.rig["card"], uptime), board_id)
+        self.card = self.rig["card"] and CardLog(SdCard(machine, self.rig["card"], uptime), self.id)
         if self.state.unreadable:
             schedule = self.schedules.current
             sha256 = schedule.sha256 if schedule else ""

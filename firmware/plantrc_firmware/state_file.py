@@ -38,10 +38,13 @@ class StateFile:
     def salvage(self, rig: "Config", field_count: int, schedule_sha256: str) -> Experiment | None:
         """With both files lost: an ended experiment under a new id, by which the journal can be fetched."""
         files, last = list_files(self._storage, _END_OF_SEQS), None
-        while files and not last:
-            file, offset = files.pop(), 0
-            while found := read_block(self._storage, file.name, offset, field_count):
-                last, offset = found
+        try:
+            while files and not last:
+                file, offset = files.pop(), 0
+                while found := read_block(self._storage, file.name, offset, field_count):
+                    last, offset = found
+        except ValueError:
+            return None  # rows of another layout, as after the loss of the readout too
         if not last:
             return None
         started_ms = last.utc_ms - last.seq * rig["sample_period_ms"]

@@ -75,6 +75,15 @@ def test_no_way_out_of_the_loop_leaves_the_chamber_taken_or_for_long_the_lamps_o
     assert not bench.is_closed(bench.rig.handover) and bench.output_values()["light"] == lamps
 
 
+def test_ctrl_c_while_the_board_starts_puts_the_lamps_out(board, booting, monkeypatch):
+    board.virtual.run_for(8 * HOUR)
+    assert board.virtual.bench.output_values()["light"] == 20
+    monkeypatch.setattr(Board, "rejoin", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        booting.boot()
+    assert board.virtual.bench.output_values()["light"] == 0
+
+
 def test_the_watchdog_runs_while_the_board_starts_and_a_slow_start_feeds_it(booting, monkeypatch):
     seen = []
 
