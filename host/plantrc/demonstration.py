@@ -10,6 +10,7 @@ from joblib import Parallel, delayed
 
 from plantrc.errors import PlantrcError
 from plantrc.experiment import upload
+from plantrc.processes import start_in_processes
 from plantrc.recording.recorder import record
 from plantrc.recording.updates import Recording
 from plantrc.report.html import write_report
@@ -65,7 +66,7 @@ def run_demo(
     schedule = random_schedule(load_rig(), seed=seed)
     # The control is simulated meanwhile in another process, whose working directory may differ.
     control = delayed(simulate_run)(out.absolute() / "control", schedule, control=True, seed=seed)
-    meanwhile = Parallel(n_jobs=2, return_as="generator")([control])
+    meanwhile = start_in_processes(Parallel(n_jobs=2, return_as="generator"), [control])
     simulate_run(out / "plant", schedule, control=False, seed=seed, on_progress=on_progress)
     list(meanwhile)
     study = run_study(out / "plant", control=out / "control")

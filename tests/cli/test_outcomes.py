@@ -3,6 +3,7 @@
 import errno
 import io
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -133,3 +134,15 @@ def test_quick_work_shows_no_bar_and_does_not_wait_for_it(terminal, monkeypatch)
     with progress.working("Reading"):
         progress.counting("Shuffling")(1, 4)
     assert terminal.getvalue() == ""
+
+
+def test_worker_processes_leave_ctrl_c_to_the_command():
+    script = """
+import signal, joblib
+from plantrc.processes import start_in_processes
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
+parallel = joblib.Parallel(2, return_as="generator")
+(theirs,) = start_in_processes(parallel, [joblib.delayed(signal.getsignal)(signal.SIGINT)])
+print(theirs is signal.SIG_IGN, signal.getsignal(signal.SIGINT) is signal.default_int_handler)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["True", "True"]

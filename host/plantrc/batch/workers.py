@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from plantrc.errors import PlantrcError
 from plantrc.extras import require_extra
+from plantrc.processes import start_in_processes
 from plantrc_protocol import RELEASE
 
 Item = TypeVar("Item")
@@ -59,7 +60,9 @@ def _on_cores(jobs: int | None, work: Callable[[Item], Result], items: Sequence[
 
     parallel = Parallel(min(jobs or cpu_count(), len(items)), return_as="generator_unordered", batch_size=1)
     try:
-        yield from parallel(delayed(_numbered)(work, RELEASE, *each) for each in enumerate(items))
+        yield from start_in_processes(
+            parallel, (delayed(_numbered)(work, RELEASE, *each) for each in enumerate(items))
+        )
     except TerminatedWorkerError as error:
         raise PlantrcError("a worker was killed, perhaps for lack of memory; try fewer --jobs") from error
 

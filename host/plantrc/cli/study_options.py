@@ -19,7 +19,7 @@ ROLES = (state_option(_OWN), input_option(_OWN), target_option(_OWN))
 CONTROL = Option("--control", type=DATA, help="The same experiment, with the clips off the plant.")
 TASKS = Option(
     "--tasks",
-    type=Text("KINDS", lambda text: text.replace(",", " ").split(), suggestions.tasks),
+    type=Text("KINDS", suggest=suggestions.tasks),
     default="",
     help="What to score, with commas between. With --target and no --input, only the targets.",
     left_out="all that the data allows",

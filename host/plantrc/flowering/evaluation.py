@@ -14,6 +14,7 @@ from plantrc.flowering.development import BASELINE, DEFAULT, MODELS
 from plantrc.flowering.fitting import fit_trial
 from plantrc.flowering.inputs import Inputs
 from plantrc.flowering.trial import Trial, assemble_trial
+from plantrc.processes import start_in_processes
 from plantrc.study.statistics import t_critical
 
 LeaveOut = Literal["environment", "year", "genotype"]
@@ -130,7 +131,9 @@ def cross_validate(
     if trial.markers:
         _ = trial.markers.components  # found once, and not again in each process
     parallel = Parallel(max(min(cpu_count(), n_folds // _FOLDS_WORTH_A_PROCESS), 1), return_as="generator")
-    tests = parallel(delayed(_predict_held_out)(trial, folds == fold) for fold in range(n_folds))
+    tests = start_in_processes(
+        parallel, (delayed(_predict_held_out)(trial, folds == fold) for fold in range(n_folds))
+    )
     for fold, days in enumerate(tests):
         predicted[folds == fold] = days
         if on_progress:

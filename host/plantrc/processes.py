@@ -1,0 +1,22 @@
+"""Worker processes that end quietly when the work is interrupted."""
+
+import signal
+import threading
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from typing import Any
+
+
+def start_in_processes(parallel: Any, tasks: Iterable[Any]) -> Iterator[Any]:
+    """Call a `joblib.Parallel` that returns a generator. Dropping that generator ends the workers.
+
+    A terminal sends Ctrl-C to the workers too, and each would print a traceback. They ignore it if this
+    process does while it starts them.
+    """
+    warnings.filterwarnings("ignore", r"\d+ tasks ", UserWarning, "joblib")  # that were cancelled
+    with ExitStack() as stack:
+        if threading.current_thread() is threading.main_thread():
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        results: Iterator[Any] = parallel(tasks)
+    return results
