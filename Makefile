@@ -1,15 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# One thread for each worker: idle BLAS threads spin on the other workers' cores.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 CONDA := $(shell command -v micromamba || command -v mamba || command -v conda)
 
-.PHONY: demo test lint test-install test-traits fuzz campaign safety-campaign endurance soak emulate bench bench-traits micropython clean
+.PHONY: demo test lint test-manual test-install test-traits fuzz campaign safety-campaign endurance soak emulate bench bench-traits micropython clean
 
 demo: .venv/installed
 	$(BIN)/plantrc demo
 
-# One thread for each worker: idle BLAS threads spin on the other workers' cores.
 test: .venv/installed-dev micropython
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal --ignore tests/traits/extra
+	$(PYTEST) -m "not costly" --ignore tests/traits/extra
+
+# The pages of the manual whose commands take too long for `make test`.
+test-manual: .venv/installed-dev micropython
+	$(PYTEST) -m costly tests/manual
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -45,19 +50,13 @@ emulate: .venv/installed-dev
 fuzz: .venv/installed-dev
 	$(BIN)/pytest -q -n auto -m hypothesis --hypothesis-profile campaign --timeout 0 --ignore tests/traits/extra
 
+# With BENCH=--write they also replace the tables in docs/speed.md.
 bench: .venv/installed-dev
 	$(BIN)/python -m pip install --quiet --editable '.[bench]'
-	$(BIN)/python benchmarks/eval_vs_sklearn.py --sizes small paper 10x
-	$(BIN)/python benchmarks/import_vs_pandas.py
-	$(BIN)/python benchmarks/recorder_load.py
-	$(BIN)/python benchmarks/wide_vs_himalaya.py
-	$(BIN)/python benchmarks/soft_sensor_speed.py
-	$(BIN)/python benchmarks/explain_vs_sklearn.py
-	$(BIN)/python benchmarks/flowering_speed.py ../shared/data/flowering/oat
-	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/speed.py $(BENCH)
 
 bench-traits: .venv/installed-traits
-	$(BIN)/python benchmarks/traits_speed.py
+	$(BIN)/python benchmarks/speed.py $(BENCH) Traits 'Trait commands'
 
 # Without it the tests that need it skip, and say how to get it.
 micropython:

@@ -17,7 +17,7 @@ import plantrc
 from plantrc.dataset.table import FloatArray
 from plantrc.recording.rewriting import rewrite_samples
 
-SEED = 2027
+SEED = 61803
 KNOT_S = 300
 
 

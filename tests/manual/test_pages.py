@@ -52,8 +52,8 @@ def test_readme(reader):
     inputs.slow_board()
     inputs.table().to_csv("table.csv", index=False)
     reader.follow()
-    assert len(samples("trial/run")) == 8 * 144
-    assert re.search("transpiration.*beyond clock", reader.output("eval trial/run"))
+    assert len(samples("first/run")) == 8 * 144
+    assert re.search("transpiration.*beyond clock", reader.output("eval first/run"))
     assert "sap_flow_1" in text("study.html")
 
 
