@@ -110,6 +110,6 @@ def test_damage_gives_a_cube_or_a_message(tmp_path, write_envi, is_tiff, edits):
 
 
 def test_without_the_extra_it_says_how_to_install_it(tmp_path, write_envi, monkeypatch):
-    monkeypatch.setitem(sys.modules, "spectral.io.envi", None)
+    monkeypatch.setitem(sys.modules, "spectral", None)
     with pytest.raises(PlantrcError, match=r"pip install '\.\[hyperspectral\]'"):
         read_cube(write_envi(tmp_path / "a", COUNTS))
