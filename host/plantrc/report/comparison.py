@@ -36,7 +36,9 @@ def print_comparison(comparison: Comparison, console: Console | None = None) -> 
 
 
 def _print_runs(console: Console, comparison: Comparison, labels: Sequence[str], runs: slice) -> None:
-    table = number_table("NMSE", [f"{label}  " for label in labels[runs]])
+    table = number_table("NMSE", labels[runs])
+    for column in table.columns:
+        column.justify = "left"  # so that the marks hang beside numbers that line up
     for task, scores in comparison.by_task().items():
         table.add_row(Text(task), *(_marked(score) if score else "" for score in scores[runs]))
     print_table(console, table)
@@ -48,8 +50,7 @@ def _print_runs(console: Console, comparison: Comparison, labels: Sequence[str],
 
 
 def _marked(score: Score) -> Text:
-    mark = _VERDICT_MARKS[score.verdict].ljust(2, "\N{NO-BREAK SPACE}")
-    return Text(format_nmse(score.nmse) + mark, VERDICT_STYLES[score.verdict])
+    return Text(f"{format_nmse(score.nmse):>5}{_VERDICT_MARKS[score.verdict]}", VERDICT_STYLES[score.verdict])
 
 
 def _print_variation(console: Console, comparison: Comparison) -> None:
