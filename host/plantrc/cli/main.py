@@ -1,8 +1,11 @@
 """The `plantrc` command, and how it ends when something goes wrong."""
 
+import atexit
+import gc
 import io
 import os
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import click
@@ -30,14 +33,17 @@ _INTERRUPTED = 130  # what a shell reports for Ctrl-C
 
 
 class _Plantrc(Group):
-    def main(self, *args: Any, **settings: Any) -> Any:
+    def main(self, args: Sequence[str] | None = None, *others: Any, **settings: Any) -> Any:
+        if args is None:  # the process is ours alone
+            # The last garbage collection would only walk the objects of the libraries.
+            atexit.register(gc.freeze)
         if "_PLANTRC_COMPLETE" in os.environ:
             from plantrc.cli.shells import mend_completion
 
             mend_completion()
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="replace")  # a redirected console on Windows lacks most characters
-        return super().main(*args, **settings)
+        return super().main(args, *others, **settings)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

@@ -36,7 +36,8 @@ class NewFile(Place):
         self._written_as, self._suffixes = written_as, suffixes
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Path:
-        path = Path(super().convert(value, param, ctx))
+        super().convert(value, param, ctx)
+        path = Path(value)
         if path.suffix.lower() in _KNOWN_SUFFIXES.difference(self._suffixes):
             better = path.with_suffix(self._suffixes[0])
             self.fail(f"it is written as {self._written_as}; name the file {better}", param, ctx)
