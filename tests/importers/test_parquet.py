@@ -12,6 +12,7 @@ from numpy.testing import assert_array_equal
 
 from plantrc.dataset.table import BATCH_ROWS
 from plantrc.errors import PlantrcError
+from plantrc.importers import parquet
 from plantrc.importers.loading import dataset_from_frame, load_dataset
 from plantrc.run.manifest import SIMULATED_KEY
 
@@ -166,3 +167,14 @@ def test_load_dataset_takes_what_is_in_memory_too():
     data = load_dataset(pd.DataFrame({"x": [1, -9]}, index=STAMPS), missing="-9")
     assert_array_equal(data.read(["x"]), [[1, np.nan]])
     assert load_dataset(data) is data and repr(data) == "<Dataset 'the frame': 2 rows, 1 numeric columns>"
+
+
+def test_a_wide_table_is_read_in_groups_of_columns_until_a_row_group_is_too_large(tmp_path, monkeypatch):
+    monkeypatch.setattr(parquet, "_COLUMNS_AT_ONCE", 2)
+    monkeypatch.setattr(parquet, "_VALUES_IN_A_WHOLE_GROUP", 15)
+    values = np.arange(50.0).reshape(5, 10)
+    table = pa.table([np.arange(10), *values], ["time", *"abcde"])
+    with pq.ParquetWriter(tmp_path / "wide.parquet", table.schema) as writer:
+        for rows in (table[:2], table[2:5], table[5:9], table[9:]):
+            writer.write_table(rows)
+    assert_array_equal(load_dataset(tmp_path / "wide.parquet").read(list("edcba")), values[::-1])

@@ -23,6 +23,7 @@ _RANGE_INDEX = re.compile(rb'"kind": "range", "name": "([^"]*)"')
 # Without a buffer, Arrow holds a whole row group, which is a whole file as pandas writes it.
 _BUFFER_BYTES = 1 << 20
 _VALUES_IN_A_BATCH = 1 << 25
+_COLUMNS_AT_ONCE, _VALUES_IN_A_WHOLE_GROUP = 500, 1 << 27
 
 
 @dataclass(frozen=True)
@@ -106,12 +107,28 @@ def _read_part(part: _Part, names: list[str]) -> Iterator[pa.RecordBatch]:
         grew = part.may_grow and file.metadata.num_rows >= part.n_rows
         if not grew and file_version(part.path) != part.version:
             raise PlantrcError(f"{part.path} changed while it was being read; try again")
-        for batch in file.iter_batches(batch_rows(len(names)), columns=list(dict.fromkeys(names))):
+        for batch in _batches(file, list(dict.fromkeys(names))):
             batch.validate(full=True)  # Damage would otherwise surface later, as text that is not UTF-8.
             yield batch.slice(0, remaining)
             if (remaining := remaining - len(batch)) <= 0:
                 return
     raise PlantrcError(f"{part.path} is damaged: it has fewer rows than it says")
+
+
+def _batches(file: pq.ParquetFile, names: list[str]) -> Iterator[pa.RecordBatch]:
+    """Streaming holds a decoder and a page for each column, which in a wide table outweigh its values."""
+    for group in range(file.num_row_groups):
+        n_values = file.metadata.row_group(group).num_rows * len(names)
+        if len(names) <= 2 * _COLUMNS_AT_ONCE or n_values > _VALUES_IN_A_WHOLE_GROUP:
+            yield from file.iter_batches(batch_rows(len(names)), range(group, file.num_row_groups), names)
+            return
+        parts = [
+            file.read_row_group(group, names[start : start + _COLUMNS_AT_ONCE], use_threads=False)
+            for start in range(0, len(names), _COLUMNS_AT_ONCE)
+        ]
+        columns = [column for part in parts for column in part.columns]
+        yield from pa.table(columns, [name for part in parts for name in part.column_names]).to_batches()
+        del parts, columns
 
 
 def file_version(path: Path) -> tuple[int, ...]:
