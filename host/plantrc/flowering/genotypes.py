@@ -22,8 +22,9 @@ _FARTHEST_DEVIATIONS = 8
 class LineFit:
     """response = `plantings`[planting] + `lines`[line, 0] + `lines`[line, 1] * covariate + noise.
 
-    `plantings` is (n_plantings, n_responses), and `lines` (n_lines, 2, n_responses); both are zero where
-    there are no observations. `reliability`, (n_lines,), is the share of a line's variance that is known.
+    `plantings` is (n_plantings, n_responses), and `lines` (n_lines, 2, n_responses), or without a covariate
+    (n_lines, 1, n_responses); both are zero where there are no observations.
+    `reliability`, (n_lines,), is the share of a line's variance that is known.
     """
 
     plantings: FloatArray
@@ -37,39 +38,41 @@ def fit_lines(
 ) -> LineFit:
     """`responses` is (n_observations, n_responses), `covariate` (n_plantings,), and `prior` like `lines`."""
     n_plantings, n_lines = len(trial.plantings.sowing), len(trial.lines)
-    covariate = np.zeros(n_plantings) if covariate is None else covariate
-    design = np.column_stack([np.ones(n_plantings), covariate])  # (n_plantings, 2)
-    prior = np.zeros((n_lines, 2, responses.shape[1])) if prior is None else prior
+    design = np.column_stack([np.ones(n_plantings), *([] if covariate is None else [covariate])])
+    n_effects, n_responses = design.shape[1], responses.shape[1]
+    prior = np.zeros((n_lines, n_effects, n_responses)) if prior is None else prior
     rows = design[trial.planting]
     responses = _tamed(responses, trial.planting) - np.einsum("oe,oer->or", rows, prior[trial.line])
 
     # From here on only sums over lines and plantings are needed.
     pairs = trial.line * n_plantings + trial.planting
     counts = np.bincount(pairs, minlength=n_lines * n_plantings).reshape(n_lines, n_plantings).astype(float)
-    repeated = np.repeat(counts, 2, axis=0)
-    crossed = repeated * np.tile(design.T, (n_lines, 1))
-    information = (crossed @ design).reshape(n_lines, 2, 2)
+    repeated = np.repeat(counts, n_effects, axis=0)
+    crossed = repeated * np.tile(design.T, (n_lines, 1))  # (n_lines * n_effects, n_plantings)
+    information = (crossed @ design).reshape(n_lines, n_effects, n_effects)
     sizes, tested = np.maximum(counts.sum(axis=0), 1)[:, None], counts.any(axis=1)
     means = _sum_by(trial.planting, responses, n_plantings) / sizes
     centred = responses - means[trial.planting]
     totals = np.stack([_sum_by(trial.line, centred * row[:, None], n_lines) for row in rows.T], axis=1)
-    squares, n_responses = float((centred**2).sum()) / responses.shape[1], responses.shape[1]
+    squares = float((centred**2).sum()) / n_responses
 
     n_free = max(len(responses) - np.count_nonzero(counts.any(axis=0)), 1)
     noise = floor = _NEGLIGIBLE * (1 + squares / n_free)
     noise += squares / n_free / 4
-    covariance = np.diag([3 * noise, noise / 3])
+    covariance = np.diag([3 * noise, noise / 3][:n_effects])
     for _ in range(_ROUNDS):
         posterior = _inverse(information + noise * _inverse(covariance))
         # Solving for the plantings exactly matters where few lines link one year to the next.
-        weighted = (posterior.reshape(-1, 2) @ design.T) * repeated
-        shifts = np.linalg.solve(
-            np.diag(sizes[:, 0]) - crossed.T @ weighted, -(weighted.T @ totals.reshape(2 * n_lines, -1))
-        )
+        # A matrix times its own transpose takes half the time of another product, hence the roots.
+        roots = np.linalg.cholesky(posterior).mT.reshape(-1, n_effects) @ design.T
+        roots *= repeated
+        pulls = crossed.T @ (posterior @ totals).reshape(-1, n_responses)
+        shifts = np.linalg.solve(np.diag(sizes[:, 0]) - roots.T @ roots, -pulls)
         lines = posterior @ (totals - (crossed @ shifts).reshape(totals.shape))
         noise = max((squares - (lines * totals).sum() / n_responses) / n_free, floor)
         spread = np.tensordot(lines, lines, ((0, 2), (0, 2))) / n_responses  # an untested line adds nothing
-        covariance = (spread + noise * np.tensordot(tested, posterior, 1)) / tested.sum() + floor * np.eye(2)
+        covariance = (spread + noise * np.tensordot(tested, posterior, 1)) / tested.sum()
+        covariance += floor * np.eye(n_effects)
     reliability = np.clip(1 - noise * posterior[:, 0, 0] / covariance[0, 0], 0.05, 1) * tested
     return LineFit(means + shifts, prior + lines, reliability, float(covariance[0, 0]))
 
@@ -115,7 +118,9 @@ def _sum_by(index: IntArray, values: FloatArray, n_groups: int) -> FloatArray:
 
 
 def _inverse(matrices: FloatArray) -> FloatArray:
-    """Of symmetric 2 by 2 matrices, many times faster than LAPACK."""
+    """Of symmetric matrices of 1 or 2 rows, many times faster than LAPACK."""
+    if matrices.shape[-1] == 1:
+        return 1 / matrices
     determinants = matrices[..., 0, 0] * matrices[..., 1, 1] - matrices[..., 0, 1] ** 2
     return np.asarray(matrices[..., ::-1, ::-1] * [[1, -1], [-1, 1]] / determinants[..., None, None])
 
