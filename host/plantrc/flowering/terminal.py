@@ -1,10 +1,6 @@
 """Flowering scores and dates as tables for the terminal."""
 
-from collections.abc import Iterable
-
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from plantrc.explain.results import FAMILY_TITLES
@@ -12,7 +8,9 @@ from plantrc.flowering.development import BASELINE, DEFAULT
 from plantrc.flowering.evaluation import COVERAGE, FloweringEvaluation
 from plantrc.flowering.forecast import Forecast, Prediction
 from plantrc.flowering.model import FloweringModel
+from plantrc.importers.raw_table import count_of
 from plantrc.notices import print_notices
+from plantrc.report.tables import number_table, print_table, title_line
 
 _TITLES = FAMILY_TITLES | {
     "calendar": "Calendar days",
@@ -24,15 +22,6 @@ _MOST_ENVIRONMENTS, _MOST_PREDICTIONS = 5, 30
 _LINE_NOTES = {"tested": "", "markers": "from markers", "average": "average line"}
 
 
-def _table(left: Iterable[str], right: Iterable[str] = ()) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for title in left:
-        table.add_column(title, overflow="fold")
-    for title in right:
-        table.add_column(title, justify="right", no_wrap=True)
-    return table
-
-
 def _cells(score: dict[str, float]) -> list[str]:
     return [f"{score['rmse']:.2f}", f"{score['mae']:.2f}", f"{score['bias']:+z.2f}"]
 
@@ -40,27 +29,23 @@ def _cells(score: dict[str, float]) -> list[str]:
 def print_evaluation(evaluation: FloweringEvaluation, console: Console | None = None) -> None:
     console, result = console or Console(), evaluation.to_json()
     environments = sorted(result["environments"], key=lambda each: -each["rmse"])
-    n_lines = result["genotypes"]
-    counts = f"{result['observations']:,} observations, {n_lines:,} line{'s' * (n_lines > 1)}"
+    counts = f"{result['observations']:,} observations, {count_of(result['genotypes'], 'line')}"
+    console.print(title_line(evaluation.trial.source, f"{counts}, {len(environments)} environments", False))
     console.print(
-        Text.assemble((evaluation.trial.source, "bold"), f": {counts}, {len(environments)} environments")
+        f"Errors in days, leaving {evaluation.leave_out}s out in {result['folds']} folds.", highlight=False
     )
-    console.print(
-        f"Errors in days, leaving {evaluation.leave_out}s out in {result['folds']} folds.\n", highlight=False
-    )
-    models = _table(["Model"], ["RMSE", "MAE", "Bias"])
+    models = number_table("Model", ["RMSE", "MAE", "Bias"])
     for name, score in result["models"].items():
         models.add_row(_TITLES[name], *_cells(score), style="bold" if name == DEFAULT else "")
-    console.print(models)
-    console.print()
-    worst = _table(["Hardest environments"], ["Observations", "Mean days", "RMSE", "MAE", "Bias"])
+    print_table(console, models)
+    worst = number_table("Hardest environments", ["Observations", "Mean days", "RMSE", "MAE", "Bias"])
     for each in environments[:_MOST_ENVIRONMENTS]:
         worst.add_row(
             Text(each["env"]), f"{each['observations']:,}", f"{each['mean_days']:.1f}", *_cells(each)
         )
-    console.print(worst)
+    print_table(console, worst, space_before=False)
     console.print(
-        Text(f"\n{100 * COVERAGE:.0f} % intervals held {100 * result['coverage']:.0f} % of the observations.")
+        Text(f"{100 * COVERAGE:.0f} % intervals held {100 * result['coverage']:.0f} % of the observations.")
     )
     console.print(Text("Every model has an effect for each line. A positive bias is late.", "dim"))
     print_notices(evaluation.trial.notices)
@@ -86,7 +71,10 @@ def print_forecast(forecast: Forecast, console: Console | None = None) -> None:
         console.print(Text("SIMULATED: the weather comes from a virtual board.", "yellow"))
     names = {"Environment": [each.env for each in shown], "Genotype": [each.genotype for each in shown]}
     names = {title: cells for title, cells in names.items() if any(cells)}
-    table = _table(names, ["Days", "Date", f"{100 * COVERAGE:.0f} % interval"])
+    first, *others = *names, "Days", "Date", f"{100 * COVERAGE:.0f} % interval"
+    table = number_table(first, others)
+    for column in table.columns[: len(names)]:
+        column.justify, column.no_wrap, column.overflow = "left", False, "fold"
     table.add_column("Notes")
     for row, each in enumerate(shown):
         timing = ["-", "-", "-"]

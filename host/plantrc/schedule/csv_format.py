@@ -16,6 +16,7 @@ from plantrc.durations import (
 )
 from plantrc.errors import PlantrcError, refuse_if_any
 from plantrc.importers.delimited import read_rows
+from plantrc.report.table_file import spreadsheet_cell
 from plantrc.rig.model import SCHEDULE_COLUMNS
 from plantrc.schedule.model import MAX_DAYS, MAX_ROWS, Action, Row, Schedule
 
@@ -40,10 +41,10 @@ def format_schedule(schedule: Schedule) -> str:
         action = {"step": "", "repeat": f"repeat {format_duration(row.repeat_ms)}"}.get(
             row.action, row.action
         )
-        # A spreadsheet would take a note that starts like a formula for one.
-        note = "'" * row.note.startswith(tuple("=+-@\t\r")) + row.note
         day = str(row.time_ms // DAY_MS + 1)
-        table.append([day, format_time_of_day(row.time_ms), *cells, action, *[note] * noted])
+        table.append(
+            [day, format_time_of_day(row.time_ms), *cells, action, *[str(spreadsheet_cell(row.note))] * noted]
+        )
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(table)
     return "\n".join([*lines, text.getvalue()])

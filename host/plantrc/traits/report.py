@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from plantrc.files import refuse_to_overwrite, write_text
-from plantrc.report.pages import render_page
+from plantrc.report.pages import folder_hider, render_page
 from plantrc.report.style import GREEN, GREY, INK, WIDTH_IN, render_figure, short_label
 from plantrc.traits import terminal
 from plantrc.traits.ensemble import ENSEMBLE
@@ -27,7 +27,14 @@ def write_trait_report(evaluation: TraitEvaluation, path: Path | str, *, overwri
     figures = {
         str(place): render_figure(partial(_figure, score)) for place, score in enumerate(evaluation.scores)
     }
-    page = render_page(__package__, "report.html", figures, evaluation=evaluation, tables=terminal)
+    study = evaluation.study
+    backbones = (local.backbone.name for local in study.inputs.features.backbones)
+    skipped = (str(study.table.paths[row]) for row in study.inputs.features.skipped)
+    paths = [study.table.records.source, *skipped, *(name for name in backbones if Path(name).is_absolute())]
+    filters = {"hide_folders": folder_hider(paths)}
+    page = render_page(
+        __package__, "report.html", figures, filters=filters, evaluation=evaluation, tables=terminal
+    )
     write_text(Path(path), page)
 
 

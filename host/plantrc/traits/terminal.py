@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.markup import escape
 from rich.text import Text
 
 from plantrc.notices import print_notices
+from plantrc.report.tables import number_table
 from plantrc.traits.ensemble import CLIMATE, ENSEMBLE, PLASTICITY, SETUPS
 from plantrc.traits.evaluation import TraitEvaluation, TraitScore
 from plantrc.traits.prediction import TraitPredictions
@@ -117,12 +117,10 @@ def print_predictions(predictions: TraitPredictions, console: Console | None = N
 
 
 def _print(listing: Listing, console: Console) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
-    for place, heading in enumerate(listing.headings):
-        is_text = place < listing.n_text_columns
-        table.add_column(
-            Text(heading), justify="left" if is_text else "right", overflow="fold", no_wrap=place > 0
-        )
+    first, *others = map(escape, listing.headings)
+    table = number_table(first, others)
+    for column in table.columns[: listing.n_text_columns]:
+        column.justify = "left"
     for row in listing.rows:
         table.add_row(*map(Text, row), style="bold" if row[1] == ENSEMBLE else None)
     console.print(table)
