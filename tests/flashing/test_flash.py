@@ -10,6 +10,7 @@ from unittest.mock import Mock
 
 import pandas as pd
 import pytest
+from littlefs import LittleFS
 from mpremote.transport_serial import SerialTransport
 
 from firmware.rack import EVERY_DRIVER
@@ -27,10 +28,12 @@ from plantrc.flashing.restarts import follow, keep_trying
 from plantrc.rig.compiling import compile_rig
 from plantrc.rig.loading import parse_rig, reference_rig_text
 from plantrc.sim.bench import Bench
+from plantrc.sim.folder import FolderStorage
 from plantrc.sim.virtual_board import VirtualBoard
 from support import ROOT, wait_until
 
 RIG_TEXT = (ROOT / "tests" / "micropython" / "rig.toml").read_text(encoding="utf-8")
+ARMV6M_MPY = 6 | 3 << 8 | 4 << 10
 SCHEDULE = "day,time,light,temperature,action\n1,00:00,4,21,\n3,00:00,,,end\n"
 
 
@@ -133,10 +136,20 @@ def sources_for_protocol_only(config, rig_text, mpy_version):
 
 
 def test_a_bundle_is_compiled_and_holds_only_what_the_rig_needs():
-    bundle = board_files(compile_rig(parse_rig(RIG_TEXT, "rig"), RIG_TEXT), RIG_TEXT, 6 | 3 << 8 | 4 << 10)
+    bundle = board_files(compile_rig(parse_rig(RIG_TEXT, "rig"), RIG_TEXT), RIG_TEXT, ARMV6M_MPY)
     assert [path for path in bundle if path.endswith(".py")] == ["main.py"]
     assert bundle["plantrc_firmware/drivers/ads1115.mpy"].startswith(b"M\x06")
     assert not [path for path in bundle if "interfaces" in path or "scd4x" in path]
+
+
+def test_the_reference_rig_and_its_firmware_keep_to_the_flash_budget():
+    text = reference_rig_text()
+    flash = LittleFS(block_size=4096, block_count=352, read_size=32, prog_size=256, cache_size=1024)
+    for path, content in board_files(compile_rig(parse_rig(text, "rig"), text), text, ARMV6M_MPY).items():
+        flash.makedirs(f"/{path}".rpartition("/")[0], exist_ok=True)
+        with flash.open(path, "wb") as file:
+            file.write(content)
+    assert 150 * 1024 < flash.used_block_count * 4096 <= 1408 * 1024 - FolderStorage.capacity_bytes
 
 
 def test_a_board_is_followed_to_its_new_port_whatever_it_was_called(monkeypatch, tmp_path):

@@ -21,8 +21,6 @@ _WRITE_BLOCK = 24
 _SEND_OPERATING_CONDITION = 41
 _APPLICATION_COMMAND = 55
 _READ_OCR = 58
-# In SPI mode a card checks the CRC of these two commands only.
-_COMMAND_CRCS = {_GO_IDLE: 0x95, _SEND_INTERFACE_CONDITION: 0x87}
 
 _IDLE = 0x01
 _ILLEGAL_COMMAND = 0x04
@@ -108,9 +106,7 @@ class SdCard:
 
     def _command(self, command: int, argument: int) -> int:
         self._select(0)
-        self._spi.write(
-            struct.pack(">BBIB", 0xFF, 0x40 | command, argument, _COMMAND_CRCS.get(command, 0x01))
-        )
+        self._spi.write(b"\xff" + _with_crc(struct.pack(">BI", 0x40 | command, argument)))
         for _ in range(9):
             if not (status := self._byte()) & 0x80:
                 return status
@@ -136,6 +132,15 @@ class SdCard:
     def _release(self) -> None:
         self._select(1)
         self._spi.write(b"\xff")  # a card lets go of its output only on a further clock
+
+
+def _with_crc(frame: bytes) -> bytes:
+    """The standard asks for a true CRC-7 on two commands only, but many cards check it on all."""
+    crc = 0
+    for byte in frame:
+        for bit in range(7, -1, -1):
+            crc = crc << 1 & 0x7F ^ (0x09 if crc >> 6 ^ byte >> bit & 1 else 0)
+    return frame + bytes((crc << 1 | 1,))
 
 
 def _sector_count(csd: int) -> int:

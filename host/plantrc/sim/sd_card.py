@@ -74,7 +74,7 @@ class SdCardModel:
         starting = self._polls_until_ready > 0
         if not (self._in_spi_mode or command == 0) or (starting and self._baudrate > _MAX_STARTING_HZ):
             return b""
-        if command in (0, 8) and frame[5] != _crc7(frame[:5]) | 1:
+        if frame[5] != _crc7(frame[:5]) | 1:  # as the strictest cards do
             return bytes([_CRC_ERROR | _IDLE])
         if command == 0:
             self.insert()
