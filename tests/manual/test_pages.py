@@ -284,7 +284,7 @@ def test_many_runs(reader, give_run, monkeypatch):
     slurm = SimpleNamespace(SLURMCluster=lambda **resources: nullcontext(cluster))
     monkeypatch.setitem(sys.modules, "dask_jobqueue", slurm)
     reader.follow()
-    assert "runs/c" in text("plants.html") and "transpiration" in reader.output("--scheduler")
+    assert "<b>c</b>" in text("plants.html") and "transpiration" in reader.output("--scheduler")
     assert list(reader.names["comparison"].frames()["variation"].runs) == [3, 3]
 
 
