@@ -164,7 +164,7 @@ class RunningFilters:
 def _stops(wanted: BoolArray) -> IntArray:
     """The rows where the high-passes are worked out: those wanted, the last, and some in between."""
     rows = np.arange(len(wanted))
-    stride = min(math.ceil(len(wanted) / max(np.count_nonzero(wanted), 1)), _LONGEST_STRIDE)
+    stride = min(math.ceil(len(wanted) / max(int(wanted.sum()), 1)), _LONGEST_STRIDE)
     n_since_wanted = rows - np.maximum.accumulate(np.where(wanted, rows, -1))
     return np.flatnonzero((n_since_wanted % stride == 0) | (rows == rows[-1]))
 

@@ -22,7 +22,7 @@ from plantrc.readout.prediction import Predictions
 from plantrc.readout.running import local_times_us, without_known_glitches
 from plantrc.readout.splits import DROPPED, SplitRule, split_rows
 from plantrc.readout.uncertainty import Interval, inverse_spread
-from plantrc.sensing.sample import Sample
+from plantrc.sensing.sample import Sample, all_present
 from plantrc.sensing.transfer import with_readings
 from plantrc.sensing.validation import FoldedRidge, Folds
 
@@ -75,7 +75,7 @@ def adapt(
         _refuse_if_too_few(sample.of_target(index), names[index])
     model = _aligned(model, sample)
     state = without_known_glitches(model, list(sample.state.T))
-    taken = model.features.filters.takes(state) if model.features else ~np.isnan(state).any(axis=0)
+    taken = model.features.filters.takes(state) if model.features else all_present(state)
     corrected = []
     for index, target in enumerate(model.targets):
         own = sample.of_target(index, taken)

@@ -47,7 +47,7 @@ class Sample:
         n_seen = np.zeros(len(strides), int)
         drawn, states, targets = [], [], []
         for rows, chunk in data.chunks([*state, *n_readings]):
-            complete = usable[rows] & _all_present(chunk[: len(state)])
+            complete = usable[rows] & all_present(chunk[: len(state)])
             chosen = np.zeros((len(strides), len(complete)), bool)
             for index, values in enumerate(chunk[len(state) :]):
                 candidates = np.flatnonzero(complete & is_present(values))
@@ -116,7 +116,7 @@ class Sample:
         return Seen(source, tuple(zip(time_us[self.rows[places]].tolist(), readings, strict=True)), spans_us)
 
 
-def _all_present(columns: Sequence[FloatArray]) -> BoolArray:
+def all_present(columns: Sequence[FloatArray]) -> BoolArray:
     present = is_present(columns[0])
     for values in columns[1:]:
         present &= is_present(values)
