@@ -27,7 +27,7 @@ def test_an_interval_may_be_written_in_many_ways_and_analysis_leaves_it_out(reco
     ):
         note = json.loads(cli("note", run, "Tür offen", "--json", "--exclude", *words).stdout)
         assert note == read_events(run)[-1] | {"written": [str(run)], "notices": []}
-        assert note == {
+        assert read_events(run)[-1] == {
             "kind": "note",
             "time": "2026-03-02T01:59:00Z",
             "text": "Tür offen",

@@ -55,7 +55,8 @@ class Storer:
                 self._log.add("disk_failed", reason=reason)
             self.error, self._due_s = reason, time.monotonic() + RETRY_INTERVAL_S
             return
+        self._stored_s, self._due_s = time.monotonic(), started_s + self._interval_ms / 1000
         if self.error:
+            self.error = None
             self._log.add("disk_restored")
-        self.error, self._due_s = None, started_s + self._interval_ms / 1000
-        self._stored_s = time.monotonic()
+            self.hurry()  # or a kill would leave the log with a failure that never ended
