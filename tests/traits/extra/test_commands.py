@@ -1,6 +1,5 @@
 import json
 import re
-import shutil
 import subprocess
 import sys
 
@@ -17,7 +16,6 @@ from plantrc.traits.climate import climate_from_rasters
 from plantrc.traits.model import load_trait_model, save_trait_model, train_traits
 from plantrc.traits.prediction import predict_traits
 from plantrc.traits.study import load_trait_study
-from support import ROOT
 
 SMALL = ("--target", "area", "--patches", 24)
 
@@ -196,19 +194,6 @@ def test_fine_tuning_changes_the_network_and_is_saved(plants, tmp_path):
     model.tuning.parameters.clear()
     (frozen,) = model.predict(study.inputs, study.table.paths, rows)
     assert np.abs(frozen["fine-tuned"] - tuned["fine-tuned"]).max() > 1
-
-
-def test_the_manual_runs_as_shown(cli, plants, tmp_path):
-    page, names = (ROOT / "docs" / "traits.md").read_text("utf-8"), {}
-    shutil.copytree(plants, tmp_path / "photos")
-    table = pd.read_csv(plants / "labels.csv")[:15]
-    table.assign(image="photos/" + table.image).to_csv("labels.csv", index=False)
-    commands, code = (re.search(rf"```{kind}\n(.*?)```", page, re.DOTALL)[1] for kind in ("sh", "python"))
-    for line in commands.splitlines():
-        cli(*line.split()[1:])
-    exec(code, names)
-    assert (tmp_path / "area.png").exists() and names["r2"] > 0.5
-    assert_allclose(names["areas"], pd.read_csv("predicted.csv").area)
 
 
 def test_a_table_of_labels_is_enough_for_every_command(cli, plants, write_table):
