@@ -29,6 +29,7 @@ from .flowering.model import FloweringModel as FloweringModel
 from .flowering.model import train_flowering as train_flowering
 from .flowering.prediction import predict_flowering as predict_flowering
 from .flowering.synthetic import simulate_trial as simulate_trial
+from .forecasting import forecast_flowering as forecast_flowering
 from .hyperspectral.cubes import read_cube as read_cube
 from .hyperspectral.folder import CubeOptions as CubeOptions
 from .importers.checking import check as check

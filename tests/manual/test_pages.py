@@ -128,7 +128,8 @@ def test_virtual_board(reader, give_run):
     inputs.slow_board("empty-clips", control=True)
     reader.follow()
     assert json.loads(text("trial/control/manifest.json"))["simulation"] == "control"
-    assert "trial/control" in text("trial/study.html")
+    score = plantrc.evaluate("trial/run", control="trial/control").score("transpiration")
+    assert f"{score.baselines.control:.3f}" in text("trial/study.html")
 
 
 @pytest.mark.costly
