@@ -55,6 +55,10 @@ class Moments:
     def stack(cls, sets: Sequence["Moments"]) -> "Moments":
         return cls(*map(np.array, zip(*(moments._arrays for moments in sets), strict=True)))
 
+    @classmethod
+    def concatenate(cls, batches: Sequence["Moments"]) -> "Moments":
+        return cls(*map(np.concatenate, zip(*(moments._arrays for moments in batches), strict=True)))
+
     @property
     def _arrays(self) -> tuple[FloatArray, ...]:
         return self.origin, self.bin_counts, self.bin_sums, self.products, self.minimum, self.maximum
@@ -193,8 +197,7 @@ class Moments:
 
     def _then_empty(self) -> "Moments":
         """These sets and, last, one with no rows, to pad with."""
-        empty = self[:0].total()[None]
-        return Moments(*map(np.concatenate, zip(self._arrays, empty._arrays, strict=True)))
+        return Moments.concatenate([self, self[:0].total()[None]])
 
 
 def scale_of(variance: FloatArray, mean: FloatArray, count: FloatArray | int) -> FloatArray:

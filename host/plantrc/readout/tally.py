@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -29,7 +30,10 @@ class _Cell(NamedTuple):
 
 @dataclass(frozen=True)
 class Tally:
-    """The rows that meet `needs`, which are the same rows for each. Arrays have shape (n_cells,)."""
+    """The rows that meet `needs`, which are the same rows for each. Arrays have shape (n_cells,).
+
+    The rows of a cell may come as two entries.
+    """
 
     needs: frozenset[Need]
     names: tuple[str, ...]
@@ -68,11 +72,23 @@ class _Group:
     def add(self, cell: _Cell, moments: Moments) -> None:
         self.cells[cell] = self.cells[cell].merged(moments) if cell in self.cells else moments
 
-    def finish(self) -> Tally:
-        block, in_core, in_last_quarter, label = map(np.array, zip(*self.cells, strict=True))
-        cells = Moments.stack(list(self.cells.values()))
-        self.cells.clear()
+    def finish(self, complete: "_Group") -> Tally | None:
+        """With the rows of `complete`, which has every column. None if there are no rows at all."""
+        keys, batches = [*complete.cells, *self.cells], []
+        if complete.cells:
+            batches.append(complete.stacked.columns([complete.names.index(name) for name in self.names]))
+        if self.cells:
+            batches.append(Moments.stack(list(self.cells.values())))
+            self.cells.clear()
+        if not keys:
+            return None
+        block, in_core, in_last_quarter, label = map(np.array, zip(*keys, strict=True))
+        cells = Moments.concatenate(batches)
         return Tally(frozenset(self.needs), tuple(self.names), cells, block, in_core, in_last_quarter, label)
+
+    @cached_property
+    def stacked(self) -> Moments:
+        return Moments.stack(list(self.cells.values()))
 
 
 def tally_rows(
@@ -84,6 +100,8 @@ def tally_rows(
     """
     clock = Clock.of(data)
     groups = [_Group(list(dict.fromkeys(needs)), list(names))]
+    # Pieces that lack nothing serve every need, so they are kept once.
+    complete = _Group([], list(names))
     n_readings = np.zeros((2, len(names)), np.int64)
     position = {name: index for index, name in enumerate(names)}
 
@@ -94,6 +112,9 @@ def tally_rows(
         is_complete = is_present(whole.minimum) & is_present(whole.maximum)
         part_readings = n_readings[int(cell.label == TEST)]
         part_readings += len(time_us)
+        if is_complete.all():
+            complete.add(cell, whole)
+            continue
         holes = {names[index]: ~is_present(columns[index]) for index in np.flatnonzero(~is_complete).tolist()}
         for name, hole in holes.items():
             part_readings[position[name]] -= np.count_nonzero(hole)
@@ -109,7 +130,7 @@ def tally_rows(
                 present = [columns[index][rows] for index in indices]
                 group.add(cell, Moments.of_rows(present, *clock.runs(time_us[rows]), clock.n_bins))
     # One at a time, as finishing a tally copies it.
-    tallies = (group.finish() for group in groups if group.cells)
+    tallies = (tally for group in groups if (tally := group.finish(complete)))
     return tallies, dict(zip(names, zip(*n_readings.tolist(), strict=True), strict=True))
 
 
@@ -117,8 +138,6 @@ def _part_by_rows(
     group: _Group, holes: dict[str, NDArray[np.bool_]]
 ) -> list[tuple[_Group, NDArray[np.bool_] | None]]:
     """The group, divided where its needs miss different rows of a piece; None if they miss none."""
-    if not holes:
-        return [(group, None)]
     needs_by_rows: dict[bytes, list[Need]] = {}
     for need in group.needs:
         relevant = [hole for name, hole in holes.items() if name in need]

@@ -79,12 +79,17 @@ class Narma:
         lags = np.hstack([self._past, drive]).reshape(n_orders, -1, self._lag).swapaxes(0, 1).copy()
         sums = np.array([lags[n_past - k : n_past, index].sum(0) for index, k in enumerate(self._orders)])
         flat = lags.reshape(-1, self._lag)
-        oldest = (np.arange(len(lags))[:, None] - self._orders) * n_orders + np.arange(n_orders)
-        for row in range(n_past, len(lags)):
-            new = lags[row]
-            decay = np.multiply.accumulate(0.3 + self._betas * sums, axis=1)
-            np.multiply(decay, lags[row - 1, :, -1:] + np.add.accumulate(new / decay, axis=1), out=new)
-            sums += new - flat.take(oldest[row], axis=0)
+        oldest = (np.arange(n_past, len(lags))[:, None] - self._orders) * n_orders + np.arange(n_orders)
+        # The factor on the sample before, which only the lags that enter and leave the sum change.
+        betas = np.repeat(self._betas, self._lag, axis=1)
+        factors = 0.3 + betas * sums
+        for new, before, leaving in zip(lags[n_past:], lags[n_past - 1 :, :, -1:], oldest, strict=False):
+            decay = np.multiply.accumulate(factors, axis=1)
+            new /= decay
+            np.add.accumulate(new, axis=1, out=new)
+            new += before
+            new *= decay
+            factors += betas * (new - flat.take(leaving, axis=0))
         return lags.swapaxes(0, 1).reshape(n_orders, -1)
 
 
