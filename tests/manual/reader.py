@@ -141,6 +141,7 @@ class Reader(ExitStack):
         return done.stdout, done.stdout + done.stderr
 
     def _start(self, text, shown):
+        """A program in the background is ready once it has printed something, and all that is shown."""
         log = self._aside / f"log-{len(self._outputs)}"
         with log.open("w") as file:
             process = subprocess.Popen(
@@ -148,7 +149,11 @@ class Reader(ExitStack):
             )
         self.callback(_end, process)
         self._outputs[text] = ""
-        wait_until(lambda: _shows(log.read_text("utf-8"), shown) or process.poll() is not None)
+        wait_until(
+            lambda: (
+                process.poll() is not None or (log.stat().st_size and _shows(log.read_text("utf-8"), shown))
+            )
+        )
         assert process.poll() is None, log.read_text("utf-8")
 
 

@@ -60,7 +60,7 @@ def test_readme(reader):
 @follows("experiments.md")
 def test_experiments(reader):
     reader.follow()
-    assert len(samples("trial/run")) == 7200
+    assert len(samples("trial/run")) == 7200 and len(samples("trial/rehearsal")) == 600
     assert pd.read_parquet("trial/predicted.parquet").transpiration.count() == 7200
 
 
@@ -124,7 +124,7 @@ def test_offline(reader):
 @follows("virtual-board.md")
 def test_virtual_board(reader, give_run):
     give_run("trial/run")
-    Path("trial/schedule.csv").write_text(plantrc.format_schedule(inputs.schedule("1d")), "utf-8")
+    Path("trial/schedule.csv").write_text(plantrc.format_schedule(inputs.schedule("30h")), "utf-8")
     inputs.slow_board("empty-clips", control=True)
     reader.follow()
     assert json.loads(text("trial/control/manifest.json"))["simulation"] == "control"

@@ -13,6 +13,7 @@ from support import ROOT
 SOURCE = ROOT / "host" / "plantrc"
 LANGUAGES_OF_FILES = ("", "text", "csv", "toml", "ini", "json")
 CARD_SIGNATURE = "plantrc card "  # it only looks like a command
+OTHER_PROGRAMS_OPTIONS = {("cli/shells.py", "--max")}
 each_page = pytest.mark.parametrize("page", PAGES.values(), ids=PAGES)
 
 
@@ -89,4 +90,4 @@ def test_the_source_suggests_only_what_exists():
         for found in re.findall(pattern, text)
     }
     assert len(suggested) > 100
-    assert sorted(pair for pair in suggested if mistakes(pair[1])) == []
+    assert sorted(pair for pair in suggested - OTHER_PROGRAMS_OPTIONS if mistakes(pair[1])) == []
