@@ -126,6 +126,15 @@ def test_estimates_are_held_only_where_the_target_is_slow(monkeypatch):
         assert (train_on(time_s, columns, targets="y").model.features.refresh_us > 0) == is_held
 
 
+def test_an_instrument_s_noise_does_not_keep_estimates_from_being_held():
+    rng, time_s = np.random.default_rng(0), times_s(0.1, 1)
+    slow = np.sin(time_s / 300)
+    columns = {"s0": slow, "y": 3 * slow**2 + 0.3 * rng.normal(size=len(time_s))}
+    model = train_on(time_s, columns, targets="y").model
+    assert model.features.refresh_us >= 5 * 10**6
+    assert model.targets[0].held_out.nmse < 1.15 * 0.3**2 / columns["y"][len(time_s) * 3 // 4 :].var()
+
+
 def test_wide_constant_and_untimed_state_with_a_sparse_target():
     rng = np.random.default_rng(0)
     wide = {f"s{n}": COLUMNS["s0"][:400] + 0.1 * rng.normal(size=400) for n in range(30)} | {

@@ -6,16 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from plantrc.dataset.daytime import DAY_US, SECOND_US, usual_step_us
-from plantrc.dataset.table import BoolArray, FloatArray, IntArray, is_present
+from plantrc.dataset.table import BoolArray, FloatArray, IntArray
 from plantrc.readout.blend import LINEAR, Features
 from plantrc.readout.filters import HOURS, MOST_COMPONENTS, MOST_TIME_CONSTANTS, FilterBank, count_signals
 from plantrc.readout.model import Target
 from plantrc.readout.threads import worker_threads
 from plantrc.readout.uncertainty import inverse_spread
+from plantrc.sensing.holding import longest_harmless_refresh_us
 from plantrc.sensing.members import TREES, Design, Fitted
 from plantrc.sensing.sample import Sample
 from plantrc.sensing.shares import add_up, choose_shares, with_bounds
-from plantrc.sensing.validation import Folds
+from plantrc.sensing.validation import Folds, Validated
 
 _FEWEST_DAYS_FOR_THE_CLOCK = 2
 _TIME_CONSTANT_RATIO = 3.0
@@ -23,8 +24,6 @@ _SHORTEST_TIME_CONSTANT_IN_STEPS = 0.6
 # How far beyond the training range the filters still take a reading, in widths of that range.
 _REACH = 2.0
 _ANY_READING = 1e30
-_REFRESHES_US = tuple(seconds * SECOND_US for seconds in (2, 5, 10, 20, 60))
-_MOST_ERROR_ADDED_BY_HOLDING = 0.05
 
 
 class Blender:
@@ -80,9 +79,9 @@ class Blender:
         return replace(target, blend=blend), blend.bounded(blended)
 
     def features(
-        self, targets: Sequence[Target], errors: Mapping[str, float], trains: BoolArray
+        self, targets: Sequence[Target], validated: Mapping[str, Validated], trains: BoolArray
     ) -> Features | None:
-        """Only what some blend uses. `errors` are the targets' mean squared errors in validation."""
+        """Only what some blend uses."""
         blended = [target for target in targets if target.blend]
         if not blended:
             return None
@@ -91,27 +90,11 @@ class Blender:
             name: ridge.kernel for name, ridge in self._ridges.items() if name in used and ridge.kernel
         }
         tree_view = self._trees.view if self._trees and TREES in used else None
-        errors = {target.name: errors[target.name] for target in blended}
-        refresh_us = 0 if self._for_board else self._longest_harmless_refresh_us(errors, trains)
+        refresh_us = 0
+        if not self._for_board:
+            checks = {target.name: validated[target.name] for target in blended}
+            refresh_us = longest_harmless_refresh_us(self._sample, self._step_us, checks, trains)
         return Features(self._bank, kernels, tree_view, refresh_us)
-
-    def _longest_harmless_refresh_us(self, errors: Mapping[str, float], trains: BoolArray) -> int:
-        """Kernels and trees are costly, and need not run much faster than the targets change."""
-        candidates = [refresh_us for refresh_us in _REFRESHES_US if refresh_us > 1.5 * self._step_us]
-        excess, counts = np.zeros((2, len(candidates), len(errors)))
-        for rows, chunk in self._sample.data.chunks(list(errors) if candidates else []):
-            for target, (values, error) in enumerate(zip(chunk, errors.values(), strict=True)):
-                usable = trains[rows] & is_present(values)
-                times_us, values = self._sample.local_us[rows][usable], values[usable]
-                for place, refresh_us in enumerate(candidates):
-                    # A held estimate is half a refresh old on average. Sparse readings give a longer lag.
-                    later = np.searchsorted(times_us, times_us[::7] + refresh_us // 2)
-                    later = later[later < len(values)]
-                    changes = values[later] - values[::7][: len(later)]
-                    excess[place, target] += (changes**2 - _MOST_ERROR_ADDED_BY_HOLDING * error).sum()
-                    counts[place, target] += len(later)
-        harmless = np.logical_and.accumulate(((excess <= 0) & (counts > 0)).all(axis=1))
-        return candidates[int(harmless.sum()) - 1] if harmless.any() else 0
 
 
 def _design_filters(state: FloatArray, step_us: int) -> FilterBank:

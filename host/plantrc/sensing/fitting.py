@@ -1,37 +1,24 @@
 """From the linear readouts of an evaluation to a whole model: intervals, and blends where they do better."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, replace
 
 import numpy as np
 
 from plantrc.dataset.daytime import usual_step_us
-from plantrc.dataset.table import BoolArray, Dataset, FloatArray, IntArray
+from plantrc.dataset.table import BoolArray, Dataset, FloatArray
 from plantrc.readout.model import HeldOut, Model, Provenance, ReadoutKind, Seen, Target
 from plantrc.readout.running import local_times_us
 from plantrc.readout.splits import TEST, TRAIN
 from plantrc.readout.uncertainty import Interval, StateCloud, inverse_spread
 from plantrc.sensing.blender import Blender
 from plantrc.sensing.sample import Sample
-from plantrc.sensing.validation import FoldedRidge, Folds, forward_by_rows
+from plantrc.sensing.validation import FoldedRidge, Folds, Validated, forward_by_rows
 from plantrc.study.results import Evaluation, Score
 from plantrc_protocol import RELEASE
 
 FEWEST_ROWS_TO_BLEND = 96
 FEWEST_ROWS_TO_VALIDATE = 12
-
-
-@dataclass(frozen=True)
-class Validated:
-    """A target's estimates of the checked rows, each from a fit to earlier rows only."""
-
-    estimates: FloatArray
-    truth: FloatArray
-    block: IntArray
-
-    @property
-    def mean_squared_error(self) -> float:
-        return float(np.mean((self.estimates - self.truth) ** 2))
 
 
 def fit_model(
@@ -58,19 +45,19 @@ def fit_model(
             continue
         block = np.searchsorted(evaluation.split.blocks.starts, sample.rows[places], "right") - 1
         folds = Folds.of(block)
+        checked = folds.checked_rows
         truth, plain = sample.targets[places][:, group], [targets[index] for index in group]
         forward = _plain_forward(sample.state[places], truth, plain, folds)
         results: Iterator[tuple[Target, FloatArray]] = zip(plain, forward.T, strict=True)
         if blender and len(places) >= FEWEST_ROWS_TO_BLEND:
             results = blender.blend(plain, forward, places, truth, folds)
-        for index, values, (target, estimates) in zip(
-            group, truth[folds.checked_rows].T, results, strict=True
-        ):
-            validated[target.name] = Validated(estimates, values, block[folds.checked_rows])
+        for index, values, (target, estimates) in zip(group, truth[checked].T, results, strict=True):
+            validated[target.name] = Validated(
+                sample.rows[places][checked], estimates, values, block[checked]
+            )
             interval = Interval.calibrate(estimates[folds.calibrating], values[folds.calibrating])
             targets[index] = replace(target, interval=interval)
 
-    errors = {name: each.mean_squared_error for name, each in validated.items()}
     model = Model(
         readout=readout,
         simulated=evaluation.simulated,
@@ -80,7 +67,7 @@ def fit_model(
         state=sample.channels(evaluation.glitches.limits),
         cloud=StateCloud.of(sample.state),
         targets=tuple(targets),
-        features=blender.features(targets, errors, trains) if blender else None,
+        features=blender.features(targets, validated, trains) if blender else None,
     )
     return model, validated
 

@@ -57,6 +57,16 @@ class Folds:
         return slice(start - self.checked_rows.start if is_enough else 0, None)
 
 
+@dataclass(frozen=True)
+class Validated:
+    """A target's estimates of the checked `rows` of a record, each from a fit to earlier rows only."""
+
+    rows: IntArray
+    estimates: FloatArray
+    truth: FloatArray
+    block: IntArray
+
+
 class FoldedRidge:
     """Ridge with an intercept, fitted to any set of folds from their sums. Features keep their scales."""
 
