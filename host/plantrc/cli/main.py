@@ -29,12 +29,14 @@ from plantrc.cli.outcome import say
 from plantrc.errors import PlantrcError
 from plantrc_protocol import RELEASE
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 10_000  # Python's 700 slows the reading of a long schedule
 _INTERRUPTED = 130  # what a shell reports for Ctrl-C
 
 
 class _Plantrc(Group):
     def main(self, args: Sequence[str] | None = None, *others: Any, **settings: Any) -> Any:
         if args is None:  # the process is ours alone
+            gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
             # The last garbage collection would only walk the objects of the libraries.
             atexit.register(gc.freeze)
         if "_PLANTRC_COMPLETE" in os.environ:
