@@ -71,8 +71,8 @@ def print_forecast(forecast: Forecast, console: Console | None = None) -> None:
         console.print(Text("SIMULATED: the weather comes from a virtual board.", "yellow"))
     names = {"Environment": [each.env for each in shown], "Genotype": [each.genotype for each in shown]}
     names = {title: cells for title, cells in names.items() if any(cells)}
-    first, *others = *names, "Days", "Date", f"{100 * COVERAGE:.0f} % interval"
-    table = number_table(first, others)
+    headings = [*names, "Days", "Date", f"{100 * COVERAGE:.0f} % interval"]
+    table = number_table(headings[0], headings[1:])
     for column in table.columns[: len(names)]:
         column.justify, column.no_wrap, column.overflow = "left", False, "fold"
     table.add_column("Notes")
