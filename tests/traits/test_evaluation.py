@@ -177,3 +177,10 @@ def test_a_line_left_out_of_the_species_table_is_mentioned(made_study, tmp_path)
     (tmp_path / "means.csv").write_text("\n".join(lines))
     study = made_study(np.arange(12), {"species": names}, species_table=tmp_path / "means.csv")
     assert "means.csv: left out line 14" in study.notices[0]
+
+
+def test_the_ensemble_leaves_the_baseline_as_far_as_the_evidence_goes():
+    truths = np.array([1.0, 2, -1, -2])
+    # Better in every row, and then in one: a mean gain of 1/4 with a variance of 3/64 keeps 1 - 3/4.
+    for errors, weights in (([1, -1, 1, -1], [0, 1]), ([1, 0, 0, 0], [0.75, 0.25])):
+        assert learn_weights(np.array([truths + errors, truths]), truths, 0) == pytest.approx(weights)

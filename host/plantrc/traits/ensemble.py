@@ -65,12 +65,21 @@ class TraitHead:
 
 
 def learn_weights(predictions: FloatArray, truths: FloatArray, mean: float) -> FloatArray:
-    """Stacked regression on (n_members, n_rows). Weights are not negative, and need not sum to 1:
-    ridge shrinks towards the mean, and a sum above 1 undoes some of that."""
+    """Stacked regression on (n_members, n_rows), shrunk towards the first member alone.
+
+    Weights are not negative, and need not sum to 1: ridge shrinks towards the mean, and a sum above 1
+    undoes some of that.
+    """
     from scipy.optimize import nnls
 
     size = np.abs(truths - mean).max() or 1
-    return np.asarray(nnls((predictions.T - mean) / size, (truths - mean) / size, maxiter=1000)[0])
+    members, wanted = (predictions.T - mean) / size, (truths - mean) / size
+    stacked = nnls(members, wanted, maxiter=1000)[0]
+    # With few rows, the best weights mostly fit noise. James and Stein's rule keeps the share 1 - 1/t².
+    gains = (members[:, 0] - wanted) ** 2 - (members @ stacked - wanted) ** 2
+    signal, noise = gains.mean() ** 2, gains.var() / len(gains)
+    share = 1 - noise / signal if signal > noise else 0
+    return np.asarray(share * stacked + (1 - share) * np.eye(len(stacked))[0])
 
 
 class HeadFitter:
