@@ -21,7 +21,7 @@ _TIME_OF_DAY = re.compile(
 
 def parse_duration_ms(text: str) -> int:
     """A positive duration in whole milliseconds. A bare number is refused: its unit would be a guess."""
-    spelling = text.strip().lower()
+    spelling = str(text).strip().lower()
     if not spelling or _TERM.sub("", spelling):
         raise PlantrcError(f"{text!r} is not a duration; write it with a unit, like 90s, 15m, 6h or 8d")
     total_ms = sum(Decimal(n) * _UNITS_MS[unit.replace("min", "m")] for n, unit in _TERM.findall(spelling))

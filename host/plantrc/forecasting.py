@@ -13,22 +13,22 @@ from plantrc.errors import PlantrcError
 from plantrc.flowering.chamber import chamber_weather, kind_of_weather
 from plantrc.flowering.evaluation import Progress
 from plantrc.flowering.forecast import Forecast
-from plantrc.flowering.inputs import read_flowering_tables
+from plantrc.flowering.inputs import Source, read_flowering_tables
 from plantrc.flowering.model import FloweringModel, train_flowering
 from plantrc.flowering.prediction import predict_flowering, rows_to_predict
 from plantrc.importers.loading import load_dataset
 
 
 def forecast_flowering(
-    model: Path | None = None,
+    model: FloweringModel | Source | None = None,
     *,
-    observations: Path | None = None,
-    weather: Path | None = None,
-    environments: Path | None = None,
-    markers: Path | None = None,
-    schedule: Path | None = None,
-    rig: Path | None = None,
-    run: Path | None = None,
+    observations: Source | None = None,
+    weather: Source | None = None,
+    environments: Source | None = None,
+    markers: Source | None = None,
+    schedule: Source | None = None,
+    rig: Source | None = None,
+    run: Source | None = None,
     temperature: str | None = None,
     light: str | None = None,
     humidity: str | None = None,
@@ -42,11 +42,11 @@ def forecast_flowering(
     """The arguments are the command's options. Without a `model`, one is trained on the observations."""
     if not model and not (observations and weather):
         raise PlantrcError("give a --model from `plantrc flowering train`, or --observations and --weather")
-    fitted = FloweringModel.load(model) if model else None
+    fitted = FloweringModel.load(model) if isinstance(model, Source) else model
     sources = {"schedule": schedule, "run": run, "weather": weather if fitted else None}
     if len(given := [kind for kind, path in sources.items() if path]) > 1:
         raise PlantrcError(f"--{given[0]} and --{given[1]} both give the weather; keep one")
-    if fitted and weather and (kind := kind_of_weather(weather, **cells)) != "daily":
+    if fitted and weather and (kind := kind_of_weather(Path(weather), **cells)) != "daily":
         schedule, run = (weather, None) if kind == "schedule" else (None, weather)
         weather = None
 
@@ -59,7 +59,9 @@ def forecast_flowering(
         from plantrc.schedule.setpoints import schedule_dataset
 
         rows = read_schedule(schedule, encoding=cells.get("encoding", "utf-8-sig"))
-        played = schedule_dataset(rows, load_rig(rig or rig_beside(schedule)), sowing_date or date.today())
+        played = schedule_dataset(
+            rows, load_rig(rig or rig_beside(Path(schedule))), sowing_date or date.today()
+        )
         chamber = chamber_weather(played, **columns)
     elif run:
         chamber = chamber_weather(load_dataset(run, time_column=time_column, tz=tz, **cells), **columns)

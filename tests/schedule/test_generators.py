@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import kstest
 
+import plantrc
 from plantrc.errors import PlantrcError
 from plantrc.rig.loading import load_rig, parse_rig, reference_rig_text
 from plantrc.schedule.compiling import compile_schedule, open_table
@@ -162,3 +163,12 @@ def test_a_plain_day_may_lie_anywhere(dawn, dusk, twilight):
 def test_mistakes_are_named(options, message):
     with pytest.raises(PlantrcError, match=message):
         random_schedule(RIG, **options)
+
+
+def test_paths_and_a_single_name_are_taken(tmp_path):
+    rig_path, path = tmp_path / "rig.toml", tmp_path / "schedule.csv"
+    rig_path.write_text(reference_rig_text(), "utf-8")
+    schedule = plantrc.random_schedule(rig_path, duration="1d", vary="light")
+    assert schedule == plantrc.random_schedule(plantrc.load_rig(), duration="1d", vary=["light"])
+    path.write_text(plantrc.format_schedule(schedule), "utf-8")
+    assert plantrc.summarise_schedule(str(path), str(rig_path)).rows == len(schedule.rows)

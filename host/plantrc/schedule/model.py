@@ -32,7 +32,7 @@ class Schedule:
     """`units` are those that a file's header states, which must be the rig's."""
 
     outputs: tuple[str, ...]
-    rows: list[Row]
+    rows: list[Row] = field(repr=False)
     source: str = field(default="the schedule", compare=False)
     comment: str = field(default="", compare=False)
     units: dict[str, str] = field(default_factory=dict, compare=False)
