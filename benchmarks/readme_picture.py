@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from matplotlib.dates import DateFormatter, DayLocator
 from matplotlib.figure import Figure
 
 import plantrc
@@ -32,7 +31,8 @@ def draw(table: Path) -> Figure:
     estimates = plantrc.predict(training.model, data).read()[SHOWN]
     fit.plot(times, estimates[held_out], color=GREEN, label="read from the trees")
     fit.set(title="Humidity (%), on held-out days", ylim=(0, 125), yticks=[0, 50, 100])
-    fit.xaxis.set(major_locator=DayLocator(interval=3), major_formatter=DateFormatter("%d %b"))
+    days = np.unique(times.astype("datetime64[D]"))[1::3]
+    fit.set_xticks(days, [f"{day:%d %b}" for day in days.tolist()])
     fit.legend(loc="upper right", ncols=2, borderaxespad=0, borderpad=0)
 
     places = np.arange(len(scores))
@@ -40,7 +40,8 @@ def draw(table: Path) -> Figure:
         (-0.15, GREEN, "trees", [score.nmse for score in scores]),
         (0.15, GREY, "time of day alone", [score.baselines.clock for score in scores]),
     ):
-        bars.bar_label(bars.barh(places + shift, values, 0.28, color=colour, label=label), fmt=" %.2f")
+        drawn = bars.barh(places + shift, np.array(values), 0.28, color=colour, label=label)
+        bars.bar_label(drawn, fmt=" %.2f")
     for place, name in enumerate(TASKS.values()):
         bars.text(0.01, place - 0.35, name)
     bars.set(title="Error (NMSE): shorter is better", xlim=(0, 1), ylim=(3.45, -0.65), yticks=[])
