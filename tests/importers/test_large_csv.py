@@ -18,8 +18,8 @@ LINES = FRAME.to_csv(index=False).splitlines(keepends=True)
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(text_file, "BLOCK_BYTES", 8_000)
-    monkeypatch.setattr(text_file, "HEAD_BYTES", 30_000)
+    monkeypatch.setattr(text_file, "BLOCK_CHARS", 8_000)
+    monkeypatch.setattr(text_file, "HEAD_CHARS", 30_000)
     monkeypatch.setattr(csv_body, "TYPED_FROM_BYTES", 0)
 
 

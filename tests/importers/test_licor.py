@@ -110,10 +110,13 @@ def test_a_row_cut_by_a_power_failure_does_not_swallow_the_next_section(load_tex
     assert "left out 1 line cut short or damaged, first line 9" in data.notices
 
 
-def test_a_remark_in_another_encoding_costs_no_numbers(load_text):
-    content = LOG.replace("wet", "5 µl").encode("cp1252")
-    assert load_text(content).n_rows == 2
-    assert "--encoding cp1252" in load_text(content).notices[-1]
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_a_remark_in_another_encoding_is_located_and_then_read_as_named(load_text, line_end):
+    content = LOG.replace("wet", "5 µl").replace("\n", line_end).encode("cp1252")
+    line = LOG[: LOG.index("wet")].count("\n") + 1
+    with pytest.raises(PlantrcError, match=f"line {line}, is not UTF-8 text.*--encoding cp1252"):
+        load_text(content)
+    assert load_text(content, encoding="cp1252").n_rows == 2
     assert load_text(content, encoding="cp1252").events[0].text == "leaf 2, 5 µl"
 
 
@@ -239,7 +242,7 @@ def test_li6800_last_row_without_the_tab_that_ends_the_others(load_text, n_lost,
 
 
 def test_rows_of_a_log_that_differ_in_quotes_and_padding_across_blocks(load_text, monkeypatch):
-    monkeypatch.setattr(text_file, "BLOCK_BYTES", 300)
+    monkeypatch.setattr(text_file, "BLOCK_CHARS", 300)
     rows = [li6400_row(f"23:51:{n:02}", 60 + n, photo=n) for n in range(40)]
     rows[5], rows[6] = rows[5].replace('"', ""), rows[6].replace("\n", "\t\t\n")
     rows[20] = rows[20].replace("111115", '"a\tb"')

@@ -22,7 +22,7 @@ def moments(data):
         TOA5.replace('"', "").replace(",", ";").replace(".", ","),
         TOA5.replace('"bench","CR1000","1"', '"","",""').replace('"Avg","Max","TMx","Smp"', '"","","",""'),
         TOA5.replace('"TIMESTAMP"', '""'),
-        TOA5.replace("Deg F", "°F").encode("cp1252"),
+        TOA5.replace("Deg F", "°F"),
         TOA5.replace('\n"2024-05-13 10:15', "\n" + TOA5_HEADER.replace('"7"', '"8"') + '"2024-05-13 10:15'),
         TOA5 + '"2024-05-13 10:3',
     ],

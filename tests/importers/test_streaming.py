@@ -19,7 +19,7 @@ LINES = FRAME.to_csv(index=False).splitlines(keepends=True)
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
-    monkeypatch.setattr(text_file, "BLOCK_BYTES", 4_000)
+    monkeypatch.setattr(text_file, "BLOCK_CHARS", 4_000)
     monkeypatch.setattr(csv_body, "TYPED_FROM_BYTES", 0)
     monkeypatch.setattr(streaming, "STREAMED_FROM_BYTES", 0)
     monkeypatch.setattr(streaming, "BATCH_ROWS", 300)

@@ -94,7 +94,7 @@ class Body:
                 lines = np.arange(line, line + len(table))
                 line += len(table)
             else:
-                text = self._file.decode(block, line)
+                text = self._file.without_zero_bytes(block, line)
                 table, lines = self._mend(text, line)
                 line += text.count("\n")
             table = table.select(range(self._n_names))
@@ -103,8 +103,8 @@ class Body:
                 table, lines = table.filter(from_mask(filled)), lines[filled]
             yield table, lines
 
-    def _split_ahead(self) -> Iterator[tuple[bytes, _Split | None]]:
-        pending: deque[tuple[bytes, Future[_Split | None]]] = deque()
+    def _split_ahead(self) -> Iterator[tuple[str, _Split | None]]:
+        pending: deque[tuple[str, Future[_Split | None]]] = deque()
         with ThreadPoolExecutor(N_THREADS) as pool:
             for block in self._file.blocks(self._heading.first.line):
                 pending.append((block, pool.submit(self._split_regular, block)))
@@ -113,12 +113,11 @@ class Body:
                     yield done, future.result()
             yield from ((done, future.result()) for done, future in pending)
 
-    def _split_regular(self, block: bytes) -> _Split | None:
+    def _split_regular(self, text: str) -> _Split | None:
         """If every line is one row of data."""
-        if not block.endswith(b"\n") or b"\0" in block:
+        if not text.endswith("\n") or "\0" in text or count_comments(text):
             return None
-        if (b"#" in block or b"`" in block) and count_comments(block.decode(errors="replace")):
-            return None
+        block = text.encode()
         short_rows: list[int] = []
         try:
             table = self._splitter.split_as_typed(block)
@@ -151,10 +150,9 @@ class Body:
         pieces: list[bytes | memoryview] = []
         short_rows, position, view = [], 0, memoryview(block)
         for row in np.flatnonzero(n_lacking > 0).tolist():
-            if (line := block[starts[row] : ends[row]]).removeprefix(b'"')[:1].isdigit():
-                end = starts[row] + len(line.rstrip(b"\r"))
-                pieces += [view[position:end], delimiter * int(n_lacking[row])]
-                position = end
+            if block[starts[row] : ends[row]].removeprefix(b'"')[:1].isdigit():
+                pieces += [view[position : ends[row]], delimiter * int(n_lacking[row])]
+                position = ends[row]
                 if self._splitter.width - int(n_lacking[row]) < self._layout.n_named:
                     short_rows.append(row)
         return b"".join([*pieces, view[position:]]), short_rows
@@ -207,7 +205,7 @@ class Body:
         """As in files that were joined end to end. A logger's first line may differ in its details."""
         if record.line == self._heading.first.line:
             return False
-        titles = self._heading.titles if self._file.tolerant else ()
+        titles = self._heading.titles if self._file.logged else ()
         names = self._layout.header.cells
         if (
             titles
@@ -242,6 +240,6 @@ class Body:
         else:
             n_rows = 1 if self._file.typed_by_hand else ROWS_COMPARED + 1
             rows = text.rsplit("\n", n_rows)[-n_rows:]
-            cut = is_cut_short(rows, self._layout.delimiter, self._layout.n_named, self._file.tolerant)
+            cut = is_cut_short(rows, self._layout.delimiter, self._layout.n_named, self._file.logged)
         self._last_line_notices.append(last_line_notice(first_line + text.count("\n"), cut))
         return text[:start] if cut else text

@@ -38,7 +38,7 @@ def as_raw_table(file: TextFile, heading: Heading, body: Body, table: pa.Table, 
         units={position: unit for position, unit in enumerate(units) if not is_missing(unit)},
         usual_decimal=body.decimal,
         notices=(*file.notices, *body.notices),
-        tolerant=file.tolerant,
+        tolerant=file.logged,
     )
 
 

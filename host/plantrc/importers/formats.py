@@ -1,6 +1,5 @@
 """Which reader a text file or a workbook goes to."""
 
-import io
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -11,7 +10,7 @@ from plantrc.importers.assembly import assemble
 from plantrc.importers.csv_table import MAX_CSV_BYTES, csv_table, find_heading
 from plantrc.importers.instruments import hobo, li6400, li6800, toa5, zl6
 from plantrc.importers.raw_table import ReadOptions
-from plantrc.importers.text_file import DEFAULT_ENCODING, TextFile, open_text
+from plantrc.importers.text_file import TextFile, open_text
 from plantrc.importers.transposed import transposed_delimiter, transposed_table
 from plantrc.importers.workbook import Workbook, is_workbook
 
@@ -37,17 +36,7 @@ def open_plain_csv(path: Path, encoding: str | None) -> TextFile | None:
 def _load_text(file: TextFile, options: ReadOptions) -> Dataset:
     if not (instrument := _instrument(file)):
         return assemble(transposed_table(file) or csv_table(file, find_heading(file), options), options)
-    file = replace(file, tolerant=True)
-    data: Dataset = instrument.read(file, options)
-    labels = [
-        *(f"{name} {column.unit}" for name, column in data.columns.items()),
-        *(event.text for event in data.events),
-    ]
-    if any("\ufffd" in label for label in labels):
-        notice = (
-            "some characters in its names, units or remarks are not UTF-8; --encoding cp1252 may restore them"
-        )
-        return replace(data, notices=(*data.notices, notice))
+    data: Dataset = instrument.read(replace(file, logged=True), options)
     return data
 
 
@@ -61,7 +50,7 @@ def _load_workbook(book: Workbook, options: ReadOptions) -> Dataset:
         metadata = (
             book.sheet("Metadata").head if "Metadata" in book.sheets and book.is_filled("Metadata") else ""
         )
-        sheets = [replace(book.sheet(name), tolerant=True) for name in configurations]
+        sheets = [replace(book.sheet(name), logged=True) for name in configurations]
         return zl6.read_configurations(sheets, options, str(book.path), metadata)
     logs = [name for name, instrument in by_instrument.items() if instrument]
     if not logs:
@@ -73,11 +62,11 @@ def _load_workbook(book: Workbook, options: ReadOptions) -> Dataset:
             notices=(f"read the sheet {logs[0]!r}, and not {list_names(logs[1:])}; choose with --sheet",),
         )
     if by_instrument[logs[0]] is li6800 and "Remarks" in book.sheets:
-        return li6800.read(replace(file, tolerant=True), options, book.sheet("Remarks"))
+        return li6800.read(replace(file, logged=True), options, book.sheet("Remarks"))
     return _load_text(file, options)
 
 
 def _instrument(file: TextFile) -> ModuleType | None:
-    with io.TextIOWrapper(file.stream(), DEFAULT_ENCODING, errors="replace") as stream:
+    with file.stream() as stream:
         head = stream.read(_SIGNATURE_CHARS)
     return next((instrument for instrument in _INSTRUMENTS if instrument.recognises(head)), None)

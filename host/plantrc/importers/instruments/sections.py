@@ -67,7 +67,7 @@ class Log:
         line = 1
         with ThreadPoolExecutor(N_THREADS) as pool:
             for block in self.file.blocks(1):
-                line = yield from self._sort_lines(self.file.decode(block), line)
+                line = yield from self._sort_lines(self.file.without_zero_bytes(block), line)
                 for section in (section for section in self._sections if section.pending):
                     rows, section.pending = b"".join(section.pending), []
                     section.splitter = section.splitter or self._splitter_for(rows, len(section.names))

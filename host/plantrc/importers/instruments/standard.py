@@ -92,8 +92,6 @@ def _may_be_fraction(data: Dataset) -> bool:
 
 def _conversion(quantity: Quantity, unit: str) -> tuple[float, float] | None:
     plain = re.sub(r"[^a-z0-9%]", "", unit.lower().translate(str.maketrans("µμ²", "uu2")))
-    if unit.startswith("\ufffdmol"):  # a µ in another encoding
-        plain = "u" + plain
     return next(
         (each for pattern, each in quantity.conversions.items() if re.fullmatch(pattern, plain)), None
     )
