@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,6 +7,7 @@ import pytest
 from scipy.signal import lfilter
 
 from plantrc.dataset.quality import check_quality
+from plantrc.run.manifest import Column
 from plantrc.study.evaluation import evaluate
 from study.records import DAY_S, dataset, linear_table, slow_noise
 
@@ -133,3 +135,29 @@ def test_columns_with_the_same_fault_share_a_finding():
     holed = np.where(ROWS % 4, NOISE, np.nan)
     (finding,) = check_quality(dataset(TIME_S, {"a": holed, "b": NOISE, "c": holed})).findings
     assert (finding.kind, finding.columns) == ("missing", ("a", "c"))
+
+
+def test_inputs_that_were_hardly_measured_together_are_not_called_correlated():
+    first, second = np.random.default_rng(1).normal(size=(2, len(ROWS)))
+    halves = {"a": np.where(ROWS < 580, first, np.nan), "b": np.where(ROWS > 575, second, np.nan)}
+    findings = check_quality(dataset(TIME_S, halves), inputs=["a", "b"]).findings
+    assert [finding.kind for finding in findings] == ["missing", "missing"]
+
+
+def test_a_gas_analysers_settings_are_not_stuck_but_its_readings_can_be():
+    area = np.where(ROWS < 1000, 6.0, 2.5)
+    columns = {"Photo": NOISE, "photosynthesis": NOISE, "Area": area, "Tair": 0 * area + 21}
+    columns |= {"air_temperature": columns["Tair"], "Flow": np.where(abs(ROWS - 500) < 50, 0.5, NOISE)}
+    plain = dataset(TIME_S, columns | {"StmRat": 0 * area + 1})
+    log = replace(
+        plain,
+        columns={**plain.columns, "photosynthesis": Column(role="target")},
+        copies={"photosynthesis": "Photo", "air_temperature": "Tair"},
+    )
+
+    def stuck(quality):
+        return {name for finding in quality.findings if finding.kind == "stuck" for name in finding.columns}
+
+    assert stuck(quality := check_quality(log)) == {"Tair", "Flow"}
+    assert any("settings" in notice and "StmRat" in notice for notice in quality.notices)
+    assert "StmRat" in stuck(check_quality(log, state="StmRat")) & stuck(check_quality(plain))

@@ -76,7 +76,8 @@ class ChannelWatch:
             values = values[(values <= known[1]) | (values >= known[2])]
         levels, counts = np.unique(values, return_counts=True)
         ends = np.r_[:2, -2:0] if len(levels) > 4 else slice(None)
-        self.extremes.update(dict(zip(levels[ends].tolist(), counts[ends].tolist(), strict=True)))
+        # Adding 0 turns the -0 that some instruments write into 0.
+        self.extremes.update(dict(zip((levels[ends] + 0.0).tolist(), counts[ends].tolist(), strict=True)))
         for value in sorted(self.extremes)[2:-2]:
             del self.extremes[value]
 

@@ -1,44 +1,25 @@
 """What is wrong with the readings of a record, before anything is fitted to it."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from itertools import combinations
 from typing import Any, Literal
 
 import numpy as np
 
 from plantrc.dataset.channel_faults import LONGEST_NIGHT_US, ChannelWatch
-from plantrc.dataset.correlation import lagged_correlation
-from plantrc.dataset.daytime import (
-    DAY_US,
-    HOUR_US,
-    MINUTE_US,
-    SECOND_US,
-    find_light,
-    format_span,
-    format_time,
-    usual_step_us,
-)
+from plantrc.dataset.correlated_inputs import correlated_pairs, likely_inputs
+from plantrc.dataset.daytime import SECOND_US, format_span, format_time, usual_step_us
 from plantrc.dataset.frames import table_for
 from plantrc.dataset.glitches import Glitches, find_glitches, without_glitches
-from plantrc.dataset.grid import Grid
-from plantrc.dataset.selection import columns_by_role, is_bookkeeping
-from plantrc.dataset.table import Dataset, FloatArray
+from plantrc.dataset.selection import columns_by_role, is_bookkeeping, list_names
+from plantrc.dataset.table import Dataset
 from plantrc.errors import PlantrcError
 
 Kind = Literal["missing", "stuck", "saturated", "glitches", "gaps", "correlated"]
 
 _MOST_GAPS_LISTED = 100
-_CORRELATED = 0.5
-_LONGEST_LAG_US = 6 * HOUR_US
-_FEWEST_CELLS = 30
-_MOST_INPUTS_PAIRED = 12
-_STANDARD_INPUTS = ("par", "air_temperature", "humidity", "co2")
-_WEATHER_NAME = re.compile(
-    r"(?<![a-z])(air_?t\w*|temp(erature)?|ta|rh|humidity|vpd|co2)(?![a-z])", re.IGNORECASE
-)
-_PLANT_NAME = re.compile("leaf|clip|stem|soil", re.IGNORECASE)
+_MOST_CHANGES_OF_A_SETTING = 10
+_MOST_SETTINGS_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -106,7 +87,7 @@ def check_quality(
     if data.frames and not state:
         notices.append("The run also has a camera; to check its channels, add --state 'plant_*'.")
     if not drivers:
-        drivers = _likely_inputs(data, [name for name in names if name not in roles])
+        drivers = likely_inputs(data, [name for name in names if name not in roles])
         if len(drivers) < 2:
             notices.append("To check the inputs for correlation with each other, name them with --input.")
     every_row = np.ones(data.n_rows, np.bool_)
@@ -120,6 +101,7 @@ def check_quality(
             watches[name].add(data.time_us[rows], values, glitches.limits.get(name))
 
     channels = []
+    settings: dict[str, None] = {}
     faulty: dict[tuple[Kind, str], list[str]] = {}
     for name, watch in watches.items():
         n_glitches, column = glitches.counts.get(name, 0), data.columns[name]
@@ -129,12 +111,19 @@ def check_quality(
             name, roles.get(name, column.role), column.unit, n_missing, n_glitches, low, high
         )
         channels.append(channel)
-        for fault in _faults(data, channel, watch, glitches):
-            faulty.setdefault(fault, []).append(name)
+        for kind, message in _faults(data, channel, watch, glitches):
+            if kind in ("stuck", "saturated") and _is_setting(data, channel, watch):
+                settings[name] = None
+            else:
+                faulty.setdefault((kind, message), []).append(name)
+    if settings:
+        listed = list_names(settings, _MOST_SETTINGS_LISTED)
+        notices.append(f"Taken for settings, as they hardly change: {listed}. --state overrides that.")
     # The columns of one instrument mostly lack the same rows.
     findings = [Finding(kind, tuple(columns), message) for (kind, message), columns in faulty.items()]
     gaps, gap_findings = _gaps(data)
-    findings += [*gap_findings, *_correlations(clean, drivers[:_MOST_INPUTS_PAIRED])]
+    findings += gap_findings
+    findings += [Finding("correlated", pair, message) for pair, message in correlated_pairs(clean, drivers)]
     step_s = usual_step_us(data.time_us) / SECOND_US if data.has_time else None
     return Quality(
         data.source,
@@ -148,18 +137,13 @@ def check_quality(
     )
 
 
-def _likely_inputs(data: Dataset, names: Sequence[str]) -> tuple[str, ...]:
-    if (
-        len(
-            standard := [
-                name for name in _STANDARD_INPUTS if name in data.copies and not data.columns[name].role
-            ]
-        )
-        > 1
-    ):
-        return tuple(standard)
-    light = find_light(data, names, ())
-    return tuple(n for n in names if n == light or (_WEATHER_NAME.search(n) and not _PLANT_NAME.search(n)))
+def _is_setting(data: Dataset, channel: ChannelSummary, watch: ChannelWatch) -> bool:
+    """A gas analyser logs its leaf area, calibrations and the like in every row, as if it measured them."""
+    has_gas_exchange = any(
+        data.columns[name].role == "target" for name in data.copies if name in data.columns
+    )
+    is_known = channel.role or channel.name in data.copies.values()
+    return has_gas_exchange and not is_known and watch.n_changes <= _MOST_CHANGES_OF_A_SETTING
 
 
 def _moment(data: Dataset, time_us: int) -> str:
@@ -214,36 +198,3 @@ def _gaps(data: Dataset) -> tuple[tuple[Gap, ...], list[Finding]]:
     longest = f"{format_span(spans_us[rows[0]])} after {gaps[0].after}"
     where = f"one gap, of {longest}" if len(rows) == 1 else f"{len(rows):,} gaps; the longest is {longest}"
     return gaps, [Finding("gaps", (), f"rows missing: {n_missing.sum():,}, in {where}")]
-
-
-def _correlations(data: Dataset, inputs: Sequence[str]) -> Iterator[Finding]:
-    """A state that senses one of two correlated inputs seems to compute the other, or to remember it."""
-    if len(inputs) < 2:
-        return
-    grid = Grid.of(data, inputs)
-    if data.has_time and grid.period_us < MINUTE_US and len(grid) * grid.period_us > DAY_US:
-        grid = grid.coarser(MINUTE_US // grid.period_us)
-    series = {name: found[0] for name in inputs if len(found := grid.standardised([name]))}
-    most_lag = min(_LONGEST_LAG_US // grid.period_us, len(grid) // 10) if data.has_time else 0
-    day = round(DAY_US / grid.period_us)
-    for names in combinations(series if len(grid) >= _FEWEST_CELLS else (), 2):
-        first, second = (series[name] for name in names)
-        correlations, _ = lagged_correlation(first, second, most_lag)
-        best = int(np.abs(correlations).argmax())
-        lag, strongest, at_once = best - most_lag, correlations[best], correlations[most_lag]
-        if abs(strongest) < _CORRELATED:
-            continue
-        message = f"r = {at_once:.2f}"
-        if abs(strongest) > abs(at_once) + 0.01:
-            later = f"{names[1 if lag > 0 else 0]} {format_span(abs(lag) * grid.period_us)} later"
-            message += f", and {strongest:.2f} with {later}"
-        if 1 < day <= len(grid) / 3:
-            first, second = _without_daily_course(first, day), _without_daily_course(second, day)
-            message += f"; {lagged_correlation(first, second, most_lag)[0][best]:.2f} without the daily cycle"
-        yield Finding("correlated", names, message)
-
-
-def _without_daily_course(series: FloatArray, day: int) -> FloatArray:
-    bins, seen = np.arange(len(series)) % day, ~np.isnan(series)
-    course = np.bincount(bins[seen], series[seen], day) / np.maximum(np.bincount(bins[seen], None, day), 1)
-    return np.asarray(np.round(series - course[bins], 9))
