@@ -178,6 +178,30 @@ def test_a_garbled_answer_or_a_vanishing_port_is_worth_another_try(bare, monkeyp
         Prompt(bare.port)
 
 
+MOUNT_FAT = """
+import vfs
+class Disk:
+    data = bytearray(128 * 512)
+    def readblocks(self, block, buffer):
+        buffer[:] = self.data[block * 512 : block * 512 + len(buffer)]
+    def writeblocks(self, block, buffer):
+        self.data[block * 512 : block * 512 + len(buffer)] = buffer
+    def ioctl(self, operation, argument):
+        return {4: 128, 5: 512}.get(operation, 0)
+vfs.VfsFat.mkfs(Disk())
+vfs.umount("/")
+vfs.mount(vfs.VfsFat(Disk()), "/")
+"""
+
+
+def test_nothing_is_copied_to_a_board_whose_files_are_on_fat(bare):
+    with closing(Prompt(bare.port)) as prompt:
+        prompt.run(MOUNT_FAT)
+        with pytest.raises(PlantrcError, match="are on FAT"):
+            installing.install(prompt, {"main.py": b"pass"}, False, Mock())
+        assert not prompt.names()
+
+
 def test_a_virtual_board_takes_another_rig(cli, tmp_path):
     cli("init", ".")
     cli("upload", "schedule.csv", "--port", "sim", "--start")

@@ -28,6 +28,10 @@ T = TypeVar("T")
 _COPY_TRIES = 3
 
 
+class _BoardIsVirtual(PlantrcError):
+    """It has no prompt to leave the firmware for."""
+
+
 @dataclass(frozen=True)
 class Flashed:
     """`micropython` is None for a virtual board. `faults` names chips that do not answer, and the like."""
@@ -82,7 +86,18 @@ def flash(
     elif not port and (waiting := bootsel.find_drive()):
         raise PlantrcError(f"the Pico at {waiting} is in BOOTSEL mode; give it MicroPython with --uf2 FILE")
     find = follow(port or find_port())
-    _leave_firmware(find(), clear, replace)
+    try:
+        _leave_firmware(find(), clear, replace)
+    except _BoardIsVirtual:
+        from plantrc.sim.bench import with_gas_exchange
+
+        # `plantrc sim` cannot be rewired while it runs, but it may have this rig already.
+        rig_text = with_gas_exchange(rig_text)
+        with connect(port) as board:
+            if board.rig_text != rig_text:
+                raise
+            clear(board)
+        return _confirm(find(), rig_text, None, 0)
 
     for tries_left in reversed(range(_COPY_TRIES)):
         with closing(_reach_prompt(find, notify)) as prompt:
@@ -171,7 +186,7 @@ def _leave_firmware(port: str, clear: Callable[[BoardClient], None], replace: bo
             ) from error
         if simulation:
             busy = f", and experiment {experiment.id} is running" if experiment and experiment.running else ""
-            raise PlantrcError(
+            raise _BoardIsVirtual(
                 f"{port} is a virtual board{busy}; end plantrc sim, and flash its folder with --port sim:DIR"
             )
         clear(board)

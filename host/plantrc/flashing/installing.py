@@ -28,6 +28,11 @@ def is_rig_bound(name: str) -> bool:
 
 def install(prompt: Prompt, bundle: dict[str, bytes], discard: bool, on_progress: Progress) -> int:
     """Returns how many files differed. They are copied beside the old ones, checked, and then renamed."""
+    if prompt.is_on_fat():
+        raise PlantrcError(
+            "the board's files are on FAT, where a power cut can end an experiment; copy off what you need, "
+            "erase its whole flash and install a stock MicroPython image, which makes littlefs"
+        )
     names = prompt.names()
     ours = [name for name in names if name.removesuffix(_STAGED) in bundle]
     ours += [path for package in PACKAGES if package in names for path in prompt.paths_under(package)]

@@ -32,6 +32,12 @@ def walk(folder):
     for entry in os.ilistdir(folder):
         path = folder + "/" + entry[0]
         yield from walk(path) if entry[1] & 0x4000 else (path,)
+def is_on_fat():
+    try:
+        import vfs
+        return any(path == "/" and type(files).__name__ == "VfsFat" for files, path in vfs.mount())
+    except (ImportError, TypeError):  # before 1.25, MicroPython does not list what is mounted
+        return False
 """
 
 
@@ -64,6 +70,9 @@ class Prompt:
             "(sys.implementation.version[:3], getattr(sys.implementation, '_mpy', 0))"
         )
         return Interpreter(".".join(map(str, version)), mpy_version)
+
+    def is_on_fat(self) -> bool:
+        return bool(self.evaluate("is_on_fat()"))
 
     def names(self) -> list[str]:
         return list(self.evaluate("os.listdir('/')"))
