@@ -55,6 +55,17 @@ def test_a_caller_without_the_key_gets_nothing_and_keeps_nobody_out(board, share
         assert while_serving(shared, lambda: experiment.status(board.client.connection.port)).running
 
 
+def test_a_guest_whose_key_has_arrived_is_not_displaced_by_the_next(shared):
+    content = invitation().read_bytes()
+    address = ("127.0.0.1", int.from_bytes(content[:2], "little"))
+    with socket.create_connection(address, 30) as first:
+        shared.serve()
+        first.sendall(content[2:18])
+        first.shutdown(socket.SHUT_WR)
+        with socket.create_connection(address, 30):
+            assert while_serving(shared, lambda: first.recv(100)) == content[18:]
+
+
 def test_an_invitation_is_private_and_leads_only_to_its_own_recorder(board, shared):
     port, path = board.client.connection.port, invitation()
     assert path.parent.stat().st_mode & 0o077 == 0

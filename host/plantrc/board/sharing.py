@@ -66,12 +66,12 @@ class SharedPort:
     def serve(self) -> None:
         """Nothing waits for a caller that has not shown the key, and the next one takes its place."""
         try:
+            self._admit()  # first, or of two guests at once the second could displace the first
             if self._listener and not self._is_guest and _is_readable(self._listener):
                 self._dismiss()
                 self._caller = self._listener.accept()[0]
                 self._caller.settimeout(_TURN_S)
-            if self._caller and not self._is_guest and _is_readable(self._caller):
-                self._admit(self._caller)
+                self._admit()
             until_s = time.monotonic() + _TURN_S
             while self._caller and self._is_guest and (left_s := until_s - time.monotonic()) > 0:
                 if _is_readable(self._caller, left_s):
@@ -85,7 +85,10 @@ class SharedPort:
         with suppress(OSError):
             self._opened.close()
 
-    def _admit(self, caller: socket.socket) -> None:
+    def _admit(self) -> None:
+        caller = self._caller
+        if not caller or self._is_guest or not _is_readable(caller):
+            return
         if secrets.compare_digest(caller.recv(_KEY_BYTES), self._guest_key):
             caller.sendall(self._own_key)
             self._is_guest, self._decoder = True, Decoder()
