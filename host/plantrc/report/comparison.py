@@ -31,8 +31,7 @@ def print_comparison(comparison: Comparison, console: Console | None = None) -> 
         "NMSE of one run's readout on another, as it is and with the channels rescaled to that run."
     )
     console.print(Text(legend, "dim"))
-    for label, run in zip(labels, comparison.runs, strict=True):
-        print_notices(f"{label}: {notice}" for notice in run.document["notices"])
+    print_notices(comparison.notices)
 
 
 def _print_runs(console: Console, comparison: Comparison, labels: Sequence[str], runs: slice) -> None:

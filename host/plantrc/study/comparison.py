@@ -55,6 +55,14 @@ class Comparison:
     def simulated(self) -> bool:
         return any(run.document["simulated"] for run in self.runs)
 
+    @property
+    def notices(self) -> list[str]:
+        return [
+            f"Run {number}: {notice}"
+            for number, run in enumerate(self.runs, 1)
+            for notice in run.document["notices"]
+        ]
+
     def by_task(self) -> dict[str, list[Score | None]]:
         """Each run's score, with the measured tasks first; None where a run lacks the task."""
         scores = sorted(
@@ -121,6 +129,7 @@ class Comparison:
             "runs": [run.document for run in self.runs],
             "variation": self.variation,
             "transfer": self.transfer,
+            "notices": self.notices,
         }
 
 
