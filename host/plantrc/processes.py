@@ -3,12 +3,12 @@
 import signal
 import threading
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from contextlib import ExitStack
 from typing import Any
 
 
-def start_in_processes(parallel: Any, tasks: Iterable[Any]) -> Iterator[Any]:
+def start_in_processes(parallel: Any, tasks: Iterable[Any]) -> Generator[Any, None, None]:
     """Call a `joblib.Parallel` that returns a generator. Dropping that generator ends the workers.
 
     A terminal sends Ctrl-C to the workers too, and each would print a traceback. They ignore it if this
@@ -18,5 +18,5 @@ def start_in_processes(parallel: Any, tasks: Iterable[Any]) -> Iterator[Any]:
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
-        results: Iterator[Any] = parallel(tasks)
+        results: Generator[Any, None, None] = parallel(tasks)
     return results

@@ -2,6 +2,7 @@ import base64
 import json
 import re
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from plantrc import demonstration
 from support import plantrc
 
 
@@ -49,3 +51,18 @@ def test_the_demo_finds_the_plant_and_its_runs_serve_every_other_command(cli, tm
     predicted = pd.read_parquet("predicted.parquet")
     assert (predicted.time == samples.time).all()
     assert np.asarray(predicted.transpiration) == pytest.approx(reference.predict(state), abs=1e-8)
+
+
+@pytest.mark.parametrize("step", ["simulating", "scoring"])
+def test_an_interrupted_demo_leaves_nothing_in_the_way_of_the_next(cli, tmp_path, monkeypatch, step):
+    def simulate_both(folder, *_):
+        (folder / "plant").mkdir()
+        if step == "simulating":
+            raise KeyboardInterrupt
+        (folder / "control").mkdir()
+
+    monkeypatch.setattr(demonstration, "_simulate_both", simulate_both)
+    monkeypatch.setattr(demonstration, "run_study", Mock(side_effect=KeyboardInterrupt))
+    assert cli("demo", fails=True).exit_code == 130
+    assert not list((tmp_path / "plantrc-demo").iterdir())
+    assert demonstration.unused_folder().name == "plantrc-demo"

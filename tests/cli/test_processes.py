@@ -9,6 +9,7 @@ from contextlib import ExitStack
 import pandas as pd
 import pytest
 
+from plantrc.rig.loading import reference_rig_text
 from plantrc.run.account import account_for
 from plantrc.run.events import read_events
 from support import PLANTRC, wait_until
@@ -46,6 +47,10 @@ def test_every_sample_is_stored_once_or_accounted_for_whatever_is_killed(spawn, 
         return recorder
 
     cli("init", tmp_path)
+    (tmp_path / "same.toml").write_text(reference_rig_text(), encoding="utf-8")
+    (tmp_path / "other.toml").write_text(reference_rig_text("5s"), encoding="utf-8")
+    assert "0 files changed" in cli("flash", "--rig", "same.toml", "--port", port).stdout
+    assert "end plantrc sim" in cli("flash", "--rig", "other.toml", "--port", port, fails=True).stderr
     with socket.create_connection(("127.0.0.1", int(port.rpartition(":")[2]))):  # left open by a relay
         cli("upload", tmp_path / "schedule.csv", "--port", port, "--start")
     wait_until(lambda: status()["unrecorded_samples"] > 200)
@@ -75,3 +80,11 @@ def test_every_sample_is_stored_once_or_accounted_for_whatever_is_killed(spawn, 
     assert gap["cause"] == "power cut or reset"
     assert list(samples.seq) == [*range(gap["seq"]), *range(gap["seq"] + gap["count"], status()["samples"])]
     assert set(zip(samples.boot, samples.time_source, strict=True)) == {(1, "host"), (2, "host")}
+
+
+def test_a_terminated_command_takes_its_workers_and_scratch_files_along(spawn, tmp_path):
+    demo = spawn("demo", "--out", "out")
+    wait_until(lambda: any(tmp_path.glob("out/.*/plant/samples")))
+    demo.terminate()
+    demo.communicate(timeout=60)  # a worker that lived on would keep the pipe open
+    assert demo.returncode == 130 and not list((tmp_path / "out").iterdir())

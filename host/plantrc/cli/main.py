@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -39,6 +40,8 @@ class _Plantrc(Group):
             gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
             # The last garbage collection would only walk the objects of the libraries.
             atexit.register(gc.freeze)
+            # Or worker processes and scratch files would outlive a command that a script ends.
+            signal.signal(signal.SIGTERM, signal.default_int_handler)
         if "_PLANTRC_COMPLETE" in os.environ:
             from plantrc.cli.shells import mend_completion
 
