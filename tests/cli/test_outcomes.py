@@ -94,6 +94,13 @@ def test_an_output_is_refused_before_the_input_is_read(cli, line, message):
     assert message in cli(*line.split(), fails=True).stderr
 
 
+@pytest.mark.parametrize("option", ["--tasks targets,foo", "--alpha -1"])
+def test_a_malformed_value_is_refused_before_the_input_is_read(cli, option):
+    Path("data").write_text("unreadable")
+    result = cli("eval", "data", *option.split(), fails=True)
+    assert result.exit_code == 2 and option.split()[0] in result.stderr
+
+
 def test_commands_that_only_write_have_json_too(cli):
     assert json.loads(cli("init", ".", "--json").stdout)["written"] == ["rig.toml", "schedule.csv"]
     arguments = ("schedule", "diurnal", "--duration", "1d")

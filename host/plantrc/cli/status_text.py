@@ -24,7 +24,7 @@ _CARDS = {
 }
 _FAULTS = {
     "state_unreadable": "the board could not read its saved state, so any experiment that it ran has ended; "
-    "plantrc record into a new folder fetches the samples left in its flash",
+    "plantrc record NEW --new-folder fetches the samples left in its flash",
     "time_lost": "the board does not know the time of day; plantrc status or record tells it",
     "storage_full": "the board's storage is full, and new samples are being lost; record now",
 }

@@ -9,17 +9,27 @@ from plantrc.cli import suggestions
 from plantrc.cli.command import Option, take
 from plantrc.cli.options import EXCLUDE, input_option, state_option, target_option
 from plantrc.cli.reading_options import READING
-from plantrc.cli.values import DATA, NUMBER, Text
+from plantrc.cli.values import DATA, Number, Text
+from plantrc.errors import PlantrcError
 
 if TYPE_CHECKING:
     from plantrc.dataset.table import Dataset
+
+
+def _checked_kinds(text: str) -> str:
+    """Now, and not after a large table has been read."""
+    for kind in text.replace(",", " ").split():
+        if kind not in (*suggestions.TASK_KINDS, "all"):
+            raise PlantrcError(f"it takes {', '.join(suggestions.TASK_KINDS)}, not {kind!r}")
+    return text
+
 
 _OWN = "a run's own"
 ROLES = (state_option(_OWN), input_option(_OWN), target_option(_OWN))
 CONTROL = Option("--control", type=DATA, help="The same experiment, with the clips off the plant.")
 TASKS = Option(
     "--tasks",
-    type=Text("KINDS", suggest=suggestions.tasks),
+    type=Text("KINDS", _checked_kinds, suggestions.tasks),
     default="",
     help="What to score, with commas between. With --target and no --input, only the targets.",
     left_out="all that the data allows",
@@ -33,7 +43,7 @@ SPLIT = Option(
 FITTING = (
     SPLIT,
     EXCLUDE,
-    Option("--alpha", type=NUMBER, help="The ridge penalty.", left_out="chosen on the training days"),
+    Option("--alpha", type=Number(min=0), help="The ridge penalty.", left_out="chosen on the training days"),
     Option("--keep-glitches", is_flag=True, help="Use gross glitches as they are, too."),
 )
 
