@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -162,6 +164,26 @@ def test_a_cut_last_line_loses_only_itself(load_text, tail):
     dataset = load_text(CLEAN + tail)
     assert_array_equal(dataset.time_us, TIMES)
     assert dataset.notices == ("left out line 5, the last, because it is cut short",)
+
+
+def test_slow_imports_stay_off_the_path_of_a_plain_table(tmp_path):
+    (path := tmp_path / "plain.csv").write_text(
+        "time,x\n" + "2024-05-13 10:00,1.5\n2024-05-13 10:01,2\n" * 2000
+    )
+    code = (
+        "import sys; from plantrc.importers.loading import load_dataset;"
+        "load_dataset(sys.argv[1]).read(['x']); print({'pandas', 'pyarrow.compute'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, path], text=True).strip() == "set()"
+
+
+def test_a_given_decimal_mark_that_a_file_lacks_says_what_to_do(load_text):
+    with pytest.raises(PlantrcError, match=r"'1\.5' does not fit .* one by one"):
+        load_text("time,x\n0,1.5\n1,2.5\n", decimal=",").read(["x"])
+
+
+def test_naming_utf_8_keeps_its_mark_out_of_the_first_name(load_text):
+    assert list(load_text("\ufeffa,time\n1,0\n2,1\n", encoding="UTF8").columns) == ["a"]
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])

@@ -62,6 +62,12 @@ def is_valid(values: pa.Array | pa.ChunkedArray) -> BoolArray:
     return _bits(values.buffers()[0], values.offset, len(values))
 
 
+def cast(values: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray:
+    """`values.cast(kind)`, by way of a reader, which does without `pyarrow.compute`."""
+    reader = pa.Table.from_arrays([values], [""]).to_reader()
+    return reader.cast(pa.schema([("", kind)])).read_all().column(0)
+
+
 def _stored(array: pa.Array) -> NDArray[Any]:
     data = array.buffers()[1]
     if pa.types.is_boolean(array.type):

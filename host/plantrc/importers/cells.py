@@ -9,7 +9,7 @@ import pyarrow.csv
 
 from plantrc.importers.numbers import NumberReader, cast_plain
 from plantrc.importers.raw_table import DecimalMark, RawTable, ReadOptions, batches_in_memory
-from plantrc.importers.spelling import MISSING
+from plantrc.importers.spelling import MISSING, is_date_or_clock
 from plantrc.importers.text_cells import swap_point_and_comma
 from plantrc.importers.text_file import MAX_LINE_CHARS
 
@@ -54,9 +54,11 @@ class Splitter:
             return self
         numeric = set()
         for position, column in enumerate(sample.columns):
-            with suppress(pa.ArrowInvalid):
-                cast_plain(column, mark)
-                numeric.add(position)
+            # Trying the times would only load `pyarrow.compute`.
+            if not any(map(is_date_or_clock, table.text_samples[position][:1])):
+                with suppress(pa.ArrowInvalid):
+                    cast_plain(column, mark)
+                    numeric.add(position)
         return replace(self, numeric=frozenset(numeric), decimal=mark)
 
     def split_as_typed(self, data: bytes) -> pa.Table:

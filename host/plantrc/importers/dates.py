@@ -7,7 +7,7 @@ from datetime import date, datetime
 import numpy as np
 import pyarrow as pa
 
-from plantrc.dataset.arrays import from_strings, is_valid, to_floats, to_integers
+from plantrc.dataset.arrays import cast, from_strings, is_valid, to_floats, to_integers
 from plantrc.dataset.daytime import DAY_US, SECOND_US
 from plantrc.dataset.table import IntArray
 from plantrc.errors import PlantrcError
@@ -72,7 +72,7 @@ def _parse_iso(text: pa.ChunkedArray) -> Times:
     offset = datetime.fromisoformat(first).utcoffset()
     if (zone := _ZONE.search(first)) and offset is not None and not all_end_with(text, zone[0]):
         raise ValueError("the offset changes, which only the slower reader follows")
-    stamps = text.cast(pa.timestamp("us", None if offset is None else "UTC"))
+    stamps = cast(text, pa.timestamp("us", None if offset is None else "UTC"))
     return Times(to_integers(stamps), valid, None if offset is None else int(offset.total_seconds()))
 
 

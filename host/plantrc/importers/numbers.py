@@ -7,7 +7,7 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from plantrc.dataset.arrays import is_text, is_valid, to_floats
+from plantrc.dataset.arrays import cast, is_text, is_valid, to_floats
 from plantrc.dataset.table import BoolArray, FloatArray
 from plantrc.importers.raw_table import DecimalMark, RawTable, count_of
 from plantrc.importers.spelling import BOOLEANS, GROUPING_SPACES
@@ -20,6 +20,7 @@ from plantrc.importers.text_cells import (
     trim_spaces,
 )
 
+_ONE_MARK_FOR_ALL = "--decimal holds for every file, so import those that differ to Parquet one by one"
 _OTHER_MARK: dict[DecimalMark, DecimalMark] = {".": ",", ",": "."}
 
 
@@ -60,9 +61,8 @@ class NumberReader:
         if (junk := is_valid(text) & ~fits[mark or "."]).any():
             row = int(junk.argmax())
             if fits[_OTHER_MARK[mark or "."]][row]:
-                problem = (
-                    f"does not fit the decimal mark {mark or '.'!r}; use one mark, and name it with --decimal"
-                )
+                advice = _ONE_MARK_FOR_ALL if self._decimal else "use one mark, and name it with --decimal"
+                problem = f"does not fit the decimal mark {mark or '.'!r}; {advice}"
             else:
                 problem = "is not a number; correct or empty the cell, or name such cells with --missing"
             raise self._table.cell_error(position, row, problem)
@@ -92,9 +92,8 @@ class NumberReader:
     @cached_property
     def table_mark(self) -> DecimalMark | None:
         """The one mark that the sampled cells show, or the format's own if they show none."""
-        if (
-            not self._evidence and self._table.tolerant
-        ):  # Instruments do not group the digits of whole numbers.
+        if not self._evidence and self._table.tolerant:
+            # Instruments do not group the digits of whole numbers.
             cells = (cell for sample in self._table.text_samples.values() for cell in sample)
             return "," if any(re.fullmatch(r"-?\d+,\d+", cell) for cell in cells) else "."
         if not self._evidence:
@@ -104,7 +103,11 @@ class NumberReader:
 
 def cast_plain(text: pa.ChunkedArray, mark: DecimalMark) -> pa.ChunkedArray:
     """Raises ArrowInvalid unless every cell is a number without grouped digits."""
-    return trim_spaces(text if mark == "." else swap_point_and_comma(text)).cast(pa.float64())
+    text = text if mark == "." else swap_point_and_comma(text)
+    try:
+        return cast(text, pa.float64())
+    except pa.ArrowInvalid:
+        return cast(trim_spaces(text), pa.float64())
 
 
 def _better_mark(fitting_point: int, fitting_comma: int) -> DecimalMark | None:

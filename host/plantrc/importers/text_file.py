@@ -1,5 +1,6 @@
 """A text file that can be read whole or, if it is large, in blocks. Standard library only."""
 
+import codecs
 import io
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -99,7 +100,7 @@ def open_text(path: Path, encoding: str | None, max_bytes: int) -> TextFile:
     for signatures, advice in _FOREIGN_FORMATS.items():
         if start.startswith(signatures):
             raise PlantrcError(f"{path} is {advice}")
-    return TextFile(str(path), partial(_opened, path, encoding or "utf-8-sig"), size)
+    return TextFile(str(path), partial(_opened, path, encoding or "utf-8"), size)
 
 
 def line_at(text: str, offset: int) -> int:
@@ -109,7 +110,8 @@ def line_at(text: str, offset: int) -> int:
 @contextmanager
 def _opened(path: Path, encoding: str) -> Iterator[TextIO]:
     try:
-        stream = path.open(encoding=encoding)
+        # Excel starts UTF-8 with a byte-order mark, which must not become part of the first name.
+        stream = path.open(encoding="utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding)
     except LookupError as error:
         raise PlantrcError(f"--encoding {encoding} is not a known text encoding") from error
     with stream:
