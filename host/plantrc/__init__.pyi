@@ -3,6 +3,7 @@
 from .batch.cache import Cache as Cache
 from .batch.runs import compare_runs as compare_runs
 from .batch.workers import Workers as Workers
+from .board.client import connect as connect
 from .calibrating.compensation import fit_compensation as fit_compensation
 from .calibrating.measuring import measure_point as measure_point
 from .calibrating.points import Point as Point

@@ -336,7 +336,7 @@ def test_explain(reader, give_run):
 @follows("flowering.md")
 def test_flowering(reader):
     reader.follow()
-    assert "photothermal" in reader.output("flowering eval") and "thermal" in text("why.html")
+    assert "Photothermal" in reader.output("flowering eval") and "thermal" in text("why.html")
     assert "L1" in reader.output("--schedule")
 
 
