@@ -84,7 +84,12 @@ def soak(micropython, folder, spells, spell_ms, steps=STEPS):
             for _ in range(visits):
                 tell(b"%d\n" % (spell_ms // visits))
                 seq, span = max((seq, span), fetch_and_check(client, seq))
-            results.append((seq, span, int(tell(b"heap\n"))))
+            # The collector takes any word that looks like an address for one, so a dead object can outlast
+            # a collection by chance. What has leaked is still there after more work.
+            first_bytes = int(tell(b"heap\n"))
+            tell(b"%d\n" % VISIT_INTERVAL_MS)
+            seq, _ = fetch_and_check(client, seq)
+            results.append((seq, span, min(first_bytes, int(tell(b"heap\n")))))
     return results
 
 

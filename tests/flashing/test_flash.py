@@ -118,7 +118,10 @@ def test_interruptions_damage_and_another_mpy_version_are_overcome(bare, cli, fi
 
 def test_a_damaged_state_is_no_leave_to_erase_the_journal():
     prompt = Mock(
-        names=lambda: ["state.json", "journal1-0-0-0"], hashes=lambda paths: {}, read=lambda path: b"{"
+        names=lambda: ["state.json", "journal1-0-0-0"],
+        hashes=lambda paths: {},
+        read=lambda path: b"{",
+        is_on_fat=lambda: False,
     )
     with pytest.raises(PlantrcError, match="holds a journal"):
         installing.install(prompt, {"rig.toml": b"another"}, False, print)
