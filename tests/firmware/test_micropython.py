@@ -119,11 +119,15 @@ def test_a_host_that_asks_and_never_reads_does_not_stall_it(running):
 
 def test_the_recorder_waits_out_a_power_cut_and_the_host_supplies_the_lost_time(running, tmp_path):
     run = tmp_path / "run"
-    with subprocess.Popen([PLANTRC, "record", run, "--port", running.port, "--duration", "5s"]) as recorder:
+    plantrc("record", run, "--port", running.port, "--duration", "1s")
+    command = [PLANTRC, "record", run, "--port", running.port]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as recorder:
         try:
-            wait_until(lambda: (run / "events.jsonl").exists())
+            assert b"samples over" in recorder.stderr.readline()
             running.power_off()
             running.power_on()
+            wait_until(lambda: pd.read_parquet(run / "samples").boot.max() == 2)
+            recorder.terminate()
             assert recorder.wait(60) == 0
         finally:
             recorder.kill()
