@@ -13,14 +13,13 @@ from plantrc.dataset.daytime import DAY_US, FINEST_BIN_US, SECOND_US, usual_step
 from plantrc.dataset.table import BoolArray, FloatArray, IntArray, is_present
 from plantrc.errors import PlantrcError
 from plantrc.readout.blocks import FEWEST_DAYS
-from plantrc.readout.ridge import ALPHA_WITHOUT_FOLDS
 from plantrc.readout.splits import DROPPED, Split
 from plantrc.study.holdout import Gain
 from plantrc.study.independent_input import read_rows
 from plantrc.study.results import Evaluation
 from plantrc.study.scoring import inputs_for
 from plantrc.study.statistics import SIGNIFICANCE, p_mean_exceeds
-from plantrc.study.wide_scoring import score_any_width
+from plantrc.study.wide_scoring import gains_of_any_width
 
 # Bins that show a gain this surely need no second look, even among many tasks.
 _CONVINCING = SIGNIFICANCE / 20
@@ -79,11 +78,11 @@ def _look(record: Evaluation, gains: dict[str, Gain]) -> dict[str, _Look]:
         return {}
     thinned, present = _thinned(replace(record, columns=columns), step_us)
     try:
-        scored = score_any_width(thinned, ALPHA_WITHOUT_FOLDS)
+        found = gains_of_any_width(thinned)
     except PlantrcError:  # a state that is logged only between the instants
         return {}
     looks = {}
-    for task, gain in scored.gains.items() if scored.evaluation.columns == columns else ():
+    for task, gain in found.items():
         if len(gain.course) >= FEWEST_DAYS and np.isfinite(gain.course).all():
             needed = (task, *columns.state, *inputs_for(task, columns))
             is_whole = np.all([present[name] for name in needed], axis=0).mean() >= _SHARE_PRESENT_IF_EVEN

@@ -43,7 +43,7 @@ def score_record(record: Evaluation, alpha: float | None) -> Scored:
     _refuse_if_too_wide(columns, split)
     tallies, readings = _tally(data, columns, split)
     # Which channels a model reads is a choice like any other, so test rows have no say in it.
-    if dead := _dead_channels(data, columns, {name: n_train for name, (n_train, _) in readings.items()}):
+    if dead := _dead_channels(data, columns, readings):
         for name, role in dead.items():
             notices.append(
                 f"{name} is left out of the {role}: it has {readings[name][0]:,} readings to train on."
@@ -84,6 +84,17 @@ def score_record(record: Evaluation, alpha: float | None) -> Scored:
         record, columns=columns, scores=tuple(scores.values()), notices=tuple(notices), tallies=tally_of_task
     )
     return Scored(evaluation, gains)
+
+
+def gains_alone(record: Evaluation) -> dict[str, Gain]:
+    """The `gains` of `score_record`, for far less work; none if a channel would have to be left out."""
+    data, columns, split = record.data, record.columns, record.split
+    tallies, readings = _tally(data, columns, split)
+    if _dead_channels(data, columns, readings):
+        return {}
+    groups = (_Group(tally, split, columns, None, data.has_time) for tally in tallies)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return {task: gain for group in groups for task, gain in group.gains().items()}
 
 
 def blank_scores(record: Evaluation) -> dict[str, Score]:
@@ -136,8 +147,9 @@ def _tally(
     return tallies, dict.fromkeys(columns.names, (int(np.count_nonzero(split.labels)), 0)) | n_readings
 
 
-def _dead_channels(data: Dataset, columns: Selection, n_readings: dict[str, int]) -> dict[str, str]:
+def _dead_channels(data: Dataset, columns: Selection, readings: dict[str, tuple[int, int]]) -> dict[str, str]:
     """Each dead channel, with the list that it leaves."""
+    n_readings = {name: n_train for name, (n_train, _) in readings.items()}
     fullest_state = max(n_readings[name] for name in columns.state)
     if not fullest_state:
         raise PlantrcError(

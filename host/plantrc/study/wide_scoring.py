@@ -13,11 +13,20 @@ from plantrc.dataset.table import BoolArray, FloatArray, is_present
 from plantrc.dataset.wide import MOST_NARROW_CHANNELS, holding, tolerated_holes
 from plantrc.errors import PlantrcError
 from plantrc.readout.dual import standard_scale
+from plantrc.readout.ridge import ALPHA_WITHOUT_FOLDS
 from plantrc.readout.splits import DROPPED, TEST, TRAIN
 from plantrc.run.manifest import Column
 from plantrc.study.holdout import FEWEST_BLOCKS, DailyErrors, Gain
 from plantrc.study.results import Evaluation, Score
-from plantrc.study.scoring import DEAD_SHARE, Scored, blank_scores, inputs_for, most_columns, score_record
+from plantrc.study.scoring import (
+    DEAD_SHARE,
+    Scored,
+    blank_scores,
+    gains_alone,
+    inputs_for,
+    most_columns,
+    score_record,
+)
 from plantrc.study.wide_days import MOST_ROWS, DaysHeldOut, Rows
 from plantrc.study.wide_fits import (
     Channels,
@@ -36,10 +45,21 @@ _SHARE_OF_ROWS_KEPT = 0.8
 
 
 def score_any_width(record: Evaluation, alpha: float | None) -> Scored:
-    columns = record.columns
-    n_others = len(columns.names) - len(columns.state)
-    most_channels = min(MOST_NARROW_CHANNELS, max(most_columns(record.split) - n_others, 1))
-    return (score_record if len(columns.state) <= most_channels else score_wide_record)(record, alpha)
+    return (score_record if _is_narrow(record) else score_wide_record)(record, alpha)
+
+
+def gains_of_any_width(record: Evaluation) -> dict[str, Gain]:
+    """None if a channel would have to be left out."""
+    if _is_narrow(record):
+        return gains_alone(record)
+    scored = score_wide_record(record, ALPHA_WITHOUT_FOLDS)
+    return scored.gains if scored.evaluation.columns == record.columns else {}
+
+
+def _is_narrow(record: Evaluation) -> bool:
+    n_state = len(record.columns.state)
+    n_others = len(record.columns.names) - n_state
+    return n_state <= min(MOST_NARROW_CHANNELS, max(most_columns(record.split) - n_others, 1))
 
 
 def score_wide_record(record: Evaluation, alpha: float | None) -> Scored:
