@@ -1,17 +1,17 @@
 """Fitting how much of a clip's reading is its own temperature."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from plantrc.calibrating.rig_file import edit_rig_file, refuse_unless_same
 from plantrc.calibrating.stored_runs import run_rig
 from plantrc.dataset.selection import as_list
+from plantrc.dataset.table import Dataset, FloatArray
 from plantrc.durations import DAY_MS
 from plantrc.errors import PlantrcError, refuse_if_any
 from plantrc.importers.run_folder import load_samples
@@ -65,10 +65,9 @@ def fit_compensation(
     for name in names:
         refuse_unless_same("channels", name, loaded, recorded_with, str(run))
     samples = load_samples(run)
-    counts = dict(zip(names, samples.read([RAW_PREFIX + name for name in names]), strict=True))
-    days = (samples.time_us - samples.time_us[0]) / (DAY_MS * 1000)
-    values = {name: to_units(loaded.channels[name].calibration, counts[name]) for name in names}
-    fits = [_fit(name, pairs[name], loaded.channels[name].unit, days, values) for name in pairs]
+    fits = [
+        _fit(*pair, loaded.channels[pair[0]].unit, _read(samples, loaded, pair)) for pair in pairs.items()
+    ]
     changes = {
         ("channels", fit.channel, "compensation"): {
             "channel": fit.thermometer,
@@ -105,20 +104,20 @@ def _thermometer(rig: Rig, name: str) -> str:
     return matching[0]
 
 
-def _fit(
-    name: str,
-    thermometer: str,
-    unit: str,
-    days: NDArray[np.float64],
-    values: Mapping[str, NDArray[np.float64]],
-) -> FittedCompensation:
+def _read(samples: Dataset, rig: Rig, names: Sequence[str]) -> FloatArray:
+    """The days and each channel, uncompensated, in the rows that have them all. One pair spares memory."""
+    columns = [(samples.time_us - samples.time_us[0]) / (DAY_MS * 1000)]
+    for name in names:
+        columns.append(to_units(rig.channels[name].calibration, samples.read([RAW_PREFIX + name])[0]))
+    return np.compress(~np.isnan(sum(columns)), columns, axis=1)
+
+
+def _fit(name: str, thermometer: str, unit: str, columns: FloatArray) -> FittedCompensation:
     """Least squares on temperature and a steady creep, then again without gross outliers."""
-    columns = np.array([days, values[thermometer], values[name]])
-    columns = columns[:, ~np.isnan(columns).any(axis=0)]
     for last in (False, True):
         if columns.shape[1] < _MIN_ROWS:
             raise PlantrcError(f"the run has fewer than {_MIN_ROWS} rows with both {name} and {thermometer}")
-        time, warmth, reading = columns - columns.mean(axis=1, keepdims=True)
+        time, reading, warmth = columns - columns.mean(axis=1, keepdims=True)
         warmth, reading = (each - time * (time @ each) / (time @ time) for each in (warmth, reading))
         if warmth.std() < MIN_SPREAD_K:
             raise PlantrcError(
@@ -129,7 +128,8 @@ def _fit(
         residual = reading - slope * warmth
         if not last:
             distance = np.abs(residual - np.median(residual))
-            columns = columns[:, distance <= _OUTLIER_DEVIATIONS * _MAD_TO_DEVIATION * np.median(distance)]
+            is_near = distance <= _OUTLIER_DEVIATIONS * _MAD_TO_DEVIATION * np.median(distance)
+            columns = columns.compress(is_near, axis=1)
     return FittedCompensation(
         name, thermometer, unit, float(f"{slope:.5g}"), float(reading.std()), float(residual.std()), len(time)
     )
