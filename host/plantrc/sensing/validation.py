@@ -68,7 +68,11 @@ class Validated:
 
 
 class FoldedRidge:
-    """Ridge with an intercept, fitted to any set of folds from their sums. Features keep their scales."""
+    """Ridge with an intercept, fitted to any set of folds from their sums.
+
+    Unlike in `readout.ridge`, features keep their scales, which carry a kernel's prior. Standardising them
+    would give its weakest directions as much weight as its strongest.
+    """
 
     def __init__(self, features: FloatArray, targets: FloatArray, folds: Folds) -> None:
         """Shapes (n_rows, n_features) and (n_rows, n_targets)."""
@@ -85,11 +89,8 @@ class FoldedRidge:
         n_features, n_rows = self._features.shape[1], np.diff(self._folds.edges)[folds].sum()
         offset = self._sums[folds].sum(axis=0) / n_rows
         covariance = (self._products[folds].sum(axis=0) / n_rows - np.outer(offset, offset))[:n_features]
-        variances, directions = np.linalg.eigh(covariance[:, :n_features])
-        # Without a penalty, a direction that holds only rounding errors would get a huge weight.
-        variances[variances <= 1e-13 * variances[-1]] = np.inf
-        shrunk = directions.T @ covariance[:, n_features:] / (variances[:, None] + penalties[..., None, :])
-        weights, mean = directions @ shrunk, self._origin + offset
+        weights = _solve_penalised(covariance[:, :n_features], covariance[:, n_features:], penalties)
+        mean = self._origin + offset
         return weights, mean[n_features:] - mean[None, :n_features] @ weights
 
     def _predict(self, penalties: FloatArray, trained: BoolArray, fold: int) -> FloatArray:
@@ -123,9 +124,15 @@ def forward_by_rows(
         # The products with the known rows, about the mean of those.
         about = products[: folds.edges[fold + 1], known] - products[known, known].mean(axis=0)
         about -= about.mean(axis=1, keepdims=True)
-        variances, vectors = np.linalg.eigh(about[known])
-        variances[variances <= 1e-13 * variances[-1]] = np.inf
         mean = targets[known].mean(axis=0)
-        shrunk = vectors.T @ (targets[known] - mean) / (variances[:, None] + n_known * penalties)
-        estimates.append(about[n_known:] @ (vectors @ shrunk) + mean)
+        coefficients = _solve_penalised(about[known], targets[known] - mean, n_known * penalties)
+        estimates.append(about[n_known:] @ coefficients + mean)
     return np.concatenate(estimates)
+
+
+def _solve_penalised(products: FloatArray, right: FloatArray, penalties: FloatArray) -> FloatArray:
+    """x in (products + penalty) @ x = right, (..., n, n_targets), for penalties (..., n_targets)."""
+    variances, directions = np.linalg.eigh(products)
+    # Without a penalty, a direction that holds only rounding errors would get a huge weight.
+    variances[variances <= 1e-13 * variances[-1]] = np.inf
+    return np.asarray(directions @ (directions.T @ right / (variances[:, None] + penalties[..., None, :])))
