@@ -3,8 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from joblib import parallel_config
+from joblib.externals.loky.process_executor import TerminatedWorkerError
 from sklearn.linear_model import Ridge
 
+from plantrc.errors import PlantrcError
 from plantrc.flowering.development import FAMILIES
 from plantrc.flowering.evaluation import cross_validate, evaluate_flowering, folds_of
 from plantrc.flowering.explanation import explain_flowering
@@ -79,6 +81,15 @@ def test_folds_side_by_side_give_the_same_days(inputs, monkeypatch):
         shared = cross_validate(trial, "environment", 2, lambda *step: steps.append(step)).predicted
     assert np.array_equal(shared, alone)
     assert steps == [(1, 2), (2, 2)]
+
+
+def test_a_killed_worker_gives_a_message(inputs, monkeypatch):
+    def killed(*_):
+        raise TerminatedWorkerError
+
+    monkeypatch.setattr("plantrc.flowering.evaluation._predict_held_out", killed)
+    with pytest.raises(PlantrcError, match="lack of memory; set LOKY_MAX_CPU_COUNT=1"):
+        evaluate_flowering(inputs)
 
 
 def test_markers_predict_untested_lines(tmp_path):

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from plantrc.errors import PlantrcError
 from plantrc.extras import require_extra
-from plantrc.processes import start_in_processes
+from plantrc.processes import naming_killed_workers, start_in_processes
 from plantrc_protocol import RELEASE
 
 Item = TypeVar("Item")
@@ -56,15 +56,12 @@ def _numbered(work: Callable[[Item], Result], release: str, index: int, item: It
 
 def _on_cores(jobs: int | None, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Any]:
     from joblib import Parallel, cpu_count, delayed
-    from joblib.externals.loky.process_executor import TerminatedWorkerError
 
     parallel = Parallel(min(jobs or cpu_count(), len(items)), return_as="generator_unordered", batch_size=1)
-    try:
+    with naming_killed_workers("try fewer --jobs"):
         yield from start_in_processes(
             parallel, (delayed(_numbered)(work, RELEASE, *each) for each in enumerate(items))
         )
-    except TerminatedWorkerError as error:
-        raise PlantrcError("a worker was killed, perhaps for lack of memory; try fewer --jobs") from error
 
 
 def _on_cluster(address: str, work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Any]:

@@ -14,7 +14,7 @@ from plantrc.flowering.development import BASELINE, DEFAULT, MODELS
 from plantrc.flowering.fitting import fit_trial
 from plantrc.flowering.inputs import Inputs
 from plantrc.flowering.trial import Trial, assemble_trial
-from plantrc.processes import start_in_processes
+from plantrc.processes import naming_killed_workers, start_in_processes
 from plantrc.study.statistics import t_critical
 
 LeaveOut = Literal["environment", "year", "genotype"]
@@ -131,13 +131,12 @@ def cross_validate(
     if trial.markers:
         _ = trial.markers.components  # found once, and not again in each process
     parallel = Parallel(max(min(cpu_count(), n_folds // _FOLDS_WORTH_A_PROCESS), 1), return_as="generator")
-    tests = start_in_processes(
-        parallel, (delayed(_predict_held_out)(trial, folds == fold) for fold in range(n_folds))
-    )
-    for fold, days in enumerate(tests):
-        predicted[folds == fold] = days
-        if on_progress:
-            on_progress(fold + 1, n_folds)
+    tasks = (delayed(_predict_held_out)(trial, folds == fold) for fold in range(n_folds))
+    with naming_killed_workers("set LOKY_MAX_CPU_COUNT=1 to work in one process"):
+        for fold, days in enumerate(start_in_processes(parallel, tasks)):
+            predicted[folds == fold] = days
+            if on_progress:
+                on_progress(fold + 1, n_folds)
     # A plant that a model never lets flower is scored as flowering on the last day, not left out.
     predicted[np.isnan(predicted)] = trial.plantings.drivers.shape[1]
     return FloweringEvaluation(trial, leave_out, folds, predicted)
