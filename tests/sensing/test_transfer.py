@@ -106,5 +106,7 @@ def test_the_commands_train_predict_adapt_and_score(cli):
     save_model(trained().model, "best.json")
     assert "on 96 rows" in cli("adapt", "best.json", "next.csv", "--first", "1d", "-o", "new.json").stdout
     scores = json.loads(cli("eval", "next.csv", "--model", "new.json", "--json").stdout)["scores"]
+    assert {"task", "nmse", "ci", "alpha", "nmse_last", "verdict", "reason"} <= scores[0].keys()
+    assert {"clock", "inputs", "control"} <= scores[0]["baselines"].keys()
     assert scores[0]["task"] == "driver" and scores[0]["nmse"] < 0.1
     assert "covered" in cli("eval", "next.csv", "--model", "new.json").stdout

@@ -22,6 +22,7 @@ from plantrc.readout.splits import DROPPED, TEST, SplitRule, split_rows
 from plantrc.sensing.measuring import measure
 
 _SAME_MOMENT_US = 1000
+_NO_VERDICT = "a saved model is only scored; eval without --model tests for a verdict"
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,13 @@ class TransferScore:
     coverage: float | None
     outside_range: float | None
     rows_test: int
+    alpha: float
+
+    def to_json(self) -> dict[str, Any]:
+        """With every key that `eval` promises a script, also those that need a fit."""
+        baselines = {"inputs": None, "control": None, **self.baselines}
+        unjudged = {"nmse_last": None, "verdict": "not shown", "reason": _NO_VERDICT}
+        return asdict(self) | unjudged | {"baselines": baselines}
 
 
 @dataclass(frozen=True)
@@ -53,7 +61,7 @@ class Transfer:
     notices: tuple[str, ...]
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        return asdict(self) | {"scores": [score.to_json() for score in self.scores]}
 
 
 def score_model(
@@ -101,6 +109,7 @@ def score_model(
                 coverage=each.coverage,
                 outside_range=each.outside_range,
                 rows_test=each.errors.n_rows,
+                alpha=target.readout.alpha,
             )
         )
     if not any(score.rows_test for score in scores):

@@ -87,7 +87,7 @@ def score_record(record: Evaluation, alpha: float | None) -> Scored:
 
 
 def gains_alone(record: Evaluation) -> dict[str, Gain]:
-    """The `gains` of `score_record`, for far less work; none if a channel would have to be left out."""
+    """The `gains` of `score_record`, for far less work; empty if a channel would have to be left out."""
     data, columns, split = record.data, record.columns, record.split
     tallies, readings = _tally(data, columns, split)
     if _dead_channels(data, columns, readings):

@@ -49,7 +49,7 @@ def score_any_width(record: Evaluation, alpha: float | None) -> Scored:
 
 
 def gains_of_any_width(record: Evaluation) -> dict[str, Gain]:
-    """None if a channel would have to be left out."""
+    """Empty if a channel would have to be left out."""
     if _is_narrow(record):
         return gains_alone(record)
     scored = score_wide_record(record, ALPHA_WITHOUT_FOLDS)
