@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from made_photos import make_photos
 from PIL import Image, ImageOps
+from timing import print_table
 from transformers import AutoModel
 
 from plantrc.traits.backbones import DEFAULT_BACKBONE
@@ -56,7 +57,7 @@ def main() -> None:
         return len(paths) / (clock() - start_s)
 
     model = AutoModel.from_pretrained(DEFAULT_BACKBONE, use_safetensors=True).eval()
-    print("| Photographs | transformers | plantrc | Ratio | From the cache |\n|---|--:|--:|--:|--:|")
+    rows = []
     with tempfile.TemporaryDirectory() as folder:
         os.environ["PLANTRC_CACHE"] = folder
         for name, (size_px, input_px) in SIZES_PX.items():
@@ -68,7 +69,8 @@ def main() -> None:
                 rate(partial(ours, network), paths),
             )
             cached = rate(photo_features, paths)
-            print(f"| {name} | {theirs:.1f} | {own:.1f} | {own / theirs:.2f} | {cached:,.0f} |")
+            rows.append([name, f"{theirs:.1f}", f"{own:.1f}", f"{own / theirs:.2f}", f"{cached:,.0f}"])
+    print_table(["Photographs", "transformers", "plantrc", "Ratio", "From the cache"], rows)
 
 
 if __name__ == "__main__":

@@ -15,11 +15,11 @@ import numpy as np
 import pandas as pd
 
 import plantrc
+from plantrc.durations import DAY_MS, MINUTE_MS
 from plantrc.sim.folder import FolderStorage
 from plantrc_protocol.messages import JOURNAL_HEADROOM_BYTES
 
 HERE = Path(__file__).resolve().parent
-MINUTE_MS, DAY_MS = 60_000, 86_400_000
 START = pd.Timestamp("2026-03-02T00:00+01:00")
 READOUTS = ("linear", "board", "best")
 

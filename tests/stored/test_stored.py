@@ -11,7 +11,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import plantrc
-from stored.store import MINUTE_MS, START, leave_alone, new_board
+from plantrc.durations import MINUTE_MS
+from stored.store import START, leave_alone, new_board
 
 VERSIONS = sorted(Path(__file__).parent.glob("v*"))
 TARGET = ["--target", "transpiration"]
